@@ -1,0 +1,1 @@
+//! Telegram and Discord: translate in, render out.

@@ -1,0 +1,5 @@
+//! Switchboard's runtime: operations, asks and the one call path.
+
+pub mod channel;
+pub mod clock;
+pub mod net;

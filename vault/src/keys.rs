@@ -1,0 +1,60 @@
+//! The data keys, stored wrapped by the master key and held unwrapped in memory.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use sqlx::AnyConnection;
+
+use crate::seal::Key;
+use crate::{MasterKey, VaultError};
+
+const WRAPPING: &[&str] = &["data key"];
+
+pub struct Vault {
+    master: MasterKey,
+    unwrapped: Mutex<HashMap<i64, Key>>,
+}
+
+impl Vault {
+    /// Opens the vault. Keys are made only where the database has none.
+    pub async fn open(db: &mut AnyConnection, master: MasterKey) -> Result<Self, VaultError> {
+        let vault = Self { master, unwrapped: Mutex::default() };
+        if newest_key_id(db).await?.is_none() {
+            let wrapped = vault.master.read_or_create()?.seal(1, WRAPPING, &*Key::random().0)?;
+            let insert = sqlx::query("INSERT INTO vault_keys (id, wrapped) VALUES (1, $1)");
+            insert.bind(wrapped).execute(&mut *db).await?;
+        }
+        vault.newest_key(db).await?;
+        Ok(vault)
+    }
+
+    pub(crate) async fn newest_key(
+        &self,
+        db: &mut AnyConnection,
+    ) -> Result<(i64, Key), VaultError> {
+        let id = newest_key_id(db).await?.ok_or(VaultError::Damaged)?;
+        Ok((id, self.key(db, id).await?))
+    }
+
+    pub(crate) async fn key(&self, db: &mut AnyConnection, id: i64) -> Result<Key, VaultError> {
+        if let Some(key) = self.unwrapped.lock().get(&id) {
+            return Ok(key.clone());
+        }
+        let select = sqlx::query_scalar("SELECT wrapped FROM vault_keys WHERE id = $1");
+        let wrapped: Vec<u8> =
+            select.bind(id).fetch_optional(db).await?.ok_or(VaultError::Damaged)?;
+        let plain = self.master.read()?.open(WRAPPING, &wrapped).map_err(|error| match error {
+            VaultError::Damaged => VaultError::WrongMasterKey(self.master.place()),
+            other => other,
+        })?;
+        let key = Key::from_bytes(&plain).ok_or(VaultError::Damaged)?;
+        self.unwrapped.lock().insert(id, key.clone());
+        Ok(key)
+    }
+}
+
+async fn newest_key_id(db: &mut AnyConnection) -> sqlx::Result<Option<i64>> {
+    sqlx::query_scalar("SELECT id FROM vault_keys ORDER BY id DESC LIMIT 1")
+        .fetch_optional(db)
+        .await
+}

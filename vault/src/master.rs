@@ -1,0 +1,71 @@
+//! The master key: it lives outside the database and wraps the data keys.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::seal::Key;
+use crate::{Secret, VaultError};
+
+pub const MASTER_KEY_VARIABLE: &str = "SWITCHBOARD_MASTER_KEY";
+
+/// Where the master key comes from.
+#[derive(Clone, Debug)]
+pub enum MasterKey {
+    File(PathBuf),
+    Variable(Secret),
+}
+
+impl MasterKey {
+    pub(crate) fn place(&self) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            Self::Variable(_) => MASTER_KEY_VARIABLE.to_owned(),
+        }
+    }
+
+    pub(crate) fn read(&self) -> Result<Key, VaultError> {
+        let text = match self {
+            Self::Variable(text) => text.clone(),
+            Self::File(path) => match fs::read_to_string(path) {
+                Ok(text) => Secret::new(text),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                    return Err(VaultError::MissingMasterKey(path.clone()));
+                }
+                Err(cause) => return Err(VaultError::KeyFile { path: path.clone(), cause }),
+            },
+        };
+        let text = text.expose().trim();
+        let bytes = hex::decode(text).ok().or_else(|| BASE64_STANDARD.decode(text).ok());
+        let key = bytes.and_then(|bytes| Key::from_bytes(&bytes));
+        key.ok_or_else(|| VaultError::MalformedMasterKey(self.place()))
+    }
+
+    /// Makes the key file if there is none. Only for a database that holds no key yet.
+    pub(crate) fn read_or_create(&self) -> Result<Key, VaultError> {
+        match self.read() {
+            Err(VaultError::MissingMasterKey(path)) => {
+                let key = Key::random();
+                write_private(&path, hex::encode(*key.0).as_bytes())
+                    .map_err(|cause| VaultError::KeyFile { path, cause })?;
+                Ok(key)
+            }
+            read => read,
+        }
+    }
+}
+
+/// Puts an owner-only file on disk, whole or not at all.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension("draft");
+    let mut file =
+        OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(content)?;
+    file.sync_all()?;
+    fs::rename(&draft, path)?;
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    File::open(folder.unwrap_or(Path::new(".")))?.sync_all()
+}

@@ -1,0 +1,1 @@
+//! Link pages, the dashboard, the JSON API and /mcp.
