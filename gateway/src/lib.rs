@@ -3,3 +3,4 @@
 pub mod channel;
 pub mod clock;
 pub mod net;
+pub mod oauth;
