@@ -45,6 +45,19 @@ pub struct Entry {
     pub sourced: Option<String>,
 }
 
+impl Entry {
+    /// The id that all routes to this entry's service share.
+    pub fn service(&self) -> &str {
+        self.route_to.as_deref().unwrap_or(&self.id)
+    }
+
+    /// Whether the only way in is a sign-in that the vendor keeps for clients that it has approved.
+    pub fn is_restricted(&self) -> bool {
+        self.oauth.admits == Admits::ApprovedClients
+            && self.auth.iter().all(|&auth| auth == Auth::Oauth)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Author {
@@ -74,6 +87,7 @@ pub enum Auth {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KeyUse {
+    /// Empty where no source names the header, so that the person is asked.
     pub header: String,
     pub prefix: String,
     /// Further headers that the person fills in.

@@ -1,0 +1,91 @@
+//! Reads files of entries, and says where one is wrong.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+
+use crate::{Author, Entry, rules};
+
+/// Room for some 30,000 entries.
+const MAX_FILE_MEGABYTES: u64 = 16;
+
+/// Why the operator's entries were refused.
+#[derive(Debug, thiserror::Error)]
+pub enum DirectoryError {
+    #[error("Cannot read {}: {cause}. Directory entries are UTF-8 `.toml` files in a readable folder.", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than {MAX_FILE_MEGABYTES} MB. Split it into several files.", path.display())]
+    TooLarge { path: PathBuf },
+    #[error("{}, line {line}: {problem}", path.display())]
+    Invalid { path: PathBuf, line: usize, problem: String },
+}
+
+/// The text of one file of entries.
+pub(crate) struct Source<'a> {
+    pub path: &'a Path,
+    pub text: &'a str,
+}
+
+impl Source<'_> {
+    /// Each entry with the place of its heading.
+    pub fn entries(&self, author: Author) -> Result<Vec<Spanned<Entry>>, DirectoryError> {
+        let tables: BTreeMap<Spanned<String>, Entry> =
+            toml::from_str(self.text).map_err(|error| {
+                let remedy = "Correct that line; docs/directory.md gives the format.";
+                self.invalid(
+                    error.span().map_or(0, |span| span.start),
+                    format!("{}. {remedy}", error.message()),
+                )
+            })?;
+        let category = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let checked = tables.into_iter().map(|(id, entry)| {
+            let span = id.span();
+            let entry =
+                Entry { id: id.into_inner(), author, category: category.to_string(), ..entry };
+            match rules::check(&entry) {
+                Ok(()) => Ok(Spanned::new(span, entry)),
+                Err(problem) => Err(self.invalid(span.start, format!("`{}` {problem}", entry.id))),
+            }
+        });
+        checked.collect()
+    }
+
+    pub fn invalid(&self, offset: usize, problem: String) -> DirectoryError {
+        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        DirectoryError::Invalid { path: self.path.into(), line, problem }
+    }
+}
+
+/// The path and text of each `*.toml` in a folder, in order of name.
+pub(crate) fn read_folder(folder: &Path) -> Result<Vec<(PathBuf, String)>, DirectoryError> {
+    let listing =
+        fs::read_dir(folder).and_then(|files| files.map(|file| Ok(file?.path())).collect());
+    let mut paths: Vec<PathBuf> = match listing {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+        listing => {
+            listing.map_err(|cause| DirectoryError::Unreadable { path: folder.into(), cause })?
+        }
+    };
+    // Editors and macOS leave hidden companions such as `.#team.toml` and `._team.toml`.
+    let hidden = |path: &Path| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
+    paths.retain(|path| {
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) && !hidden(path)
+    });
+    paths.sort();
+    paths.into_iter().map(|path| read(&path).map(|text| (path, text))).collect()
+}
+
+fn read(path: &Path) -> Result<String, DirectoryError> {
+    let limit = MAX_FILE_MEGABYTES << 20;
+    let mut text = String::new();
+    match File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text)) {
+        Ok(length) if length as u64 > limit => Err(DirectoryError::TooLarge { path: path.into() }),
+        Ok(_) => Ok(text),
+        Err(cause) => Err(DirectoryError::Unreadable { path: path.into(), cause }),
+    }
+}
