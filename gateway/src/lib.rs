@@ -2,5 +2,7 @@
 
 pub mod channel;
 pub mod clock;
+pub mod model;
 pub mod net;
 pub mod oauth;
+pub mod screening;
