@@ -10,6 +10,8 @@
 )]
 
 mod loopback;
+pub mod provider;
+pub mod scripted;
 mod watched;
 
 pub use loopback::Loopback;
