@@ -6,7 +6,28 @@ use crate::file::Source;
 use crate::{Author, Entry};
 
 /// Offered before anything is typed, and preferred among equally good matches.
-pub(crate) const WELL_KNOWN: &[&str] = &["notion", "github", "linear", "atlassian"];
+pub(crate) const WELL_KNOWN: &[&str] = &[
+    "notion",
+    "github",
+    "gmail",
+    "google-calendar",
+    "google-drive",
+    "linear",
+    "atlassian",
+    "slack",
+    "todoist",
+    "asana",
+    "airtable",
+    "dropbox",
+    "stripe",
+    "hubspot",
+    "canva",
+    "sentry",
+    "supabase",
+    "zapier",
+    "exa",
+    "context7",
+];
 
 macro_rules! embed {
     ($($category:ident)+) => {
@@ -14,7 +35,10 @@ macro_rules! embed {
     };
 }
 
-const FILES: &[(&str, &str)] = embed!(developer productivity);
+const FILES: &[(&str, &str)] = embed!(
+    ai analytics automation cloud communication databases design developer docs files finance hr legal lifestyle
+    marketing markets observability payments productivity research sales search security support websites
+);
 
 /// In order of id.
 #[expect(
