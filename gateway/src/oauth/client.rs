@@ -1,5 +1,7 @@
 //! Who Switchboard is to a provider: how it registers, and how it proves that on each request.
 
+use std::collections::BTreeSet;
+
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -24,7 +26,7 @@ pub struct Client {
     pub secret_expires: Option<Time>,
     placement: Placement,
     /// The scopes that it registered for, if it registered itself.
-    registered_scopes: Option<Vec<String>>,
+    registered_scopes: Option<BTreeSet<String>>,
 }
 
 /// Where a request carries the client's secret.
@@ -51,7 +53,7 @@ impl Client {
     /// Whether a new sign-in can use this client. Providers hold one to the scopes that it
     /// registered for, and say so only in the browser.
     pub fn suits(&self, provider: &Provider) -> bool {
-        let within = |scopes: &Vec<String>| provider.scopes.iter().all(|s| scopes.contains(s));
+        let within = |scopes: &BTreeSet<String>| provider.scopes.iter().all(|s| scopes.contains(s));
         !self.secret_expires.is_some_and(Time::is_past)
             && self.registered_scopes.as_ref().is_none_or(within)
     }
@@ -155,7 +157,7 @@ async fn register_for(
             Some(BASIC) => Placement::Header,
             _ => Placement::Body,
         },
-        registered_scopes: Some(provider.scopes.clone()),
+        registered_scopes: Some(provider.scopes.iter().cloned().collect()),
     })
 }
 

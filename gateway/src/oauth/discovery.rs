@@ -1,5 +1,6 @@
 //! From a server's address to its provider, by way of the documents that each publishes.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use directory::OAuthQuirks;
@@ -70,21 +71,14 @@ impl Search<'_> {
 
     /// In MCP 2025-03-26 a server is its own provider, at fixed paths if it has no metadata.
     async fn at_own_origin(mut self) -> Result<Provider, OAuthError> {
-        if let Some(setback) = self.setback {
-            return Err(setback);
-        }
         let origin = self.server.origin().ascii_serialization();
         let wanted = self.wanted(&Fields::default());
-        if let Some(provider) = self.provider(&origin, &wanted).await? {
+        if self.setback.is_none()
+            && let Some(provider) = self.provider(&origin, &wanted).await?
+        {
             return Ok(provider);
         }
-        // A server that wants an API key sends the same 401, so look for the paths themselves.
-        // One that answers alike on every path cannot both refuse and allow GET.
-        let token = self.methods_at("/token").await;
-        if !token.contains("POST")
-            || token.contains("GET")
-            || !self.methods_at("/authorize").await.contains("GET")
-        {
+        if self.setback.is_some() || !self.has_fixed_paths().await {
             return Err(self.setback.unwrap_or(OAuthError::NoDiscovery));
         }
         let fixed = Fields::from([
@@ -92,8 +86,20 @@ impl Search<'_> {
             ("token_endpoint", format!("{origin}/token")),
             ("registration_endpoint", format!("{origin}/register")),
         ]);
-        let provider = Provider::new(&origin, &fixed, &wanted, self.reach, self.quirks);
-        self.setback.map_or(provider, Err)
+        Provider::new(&origin, &fixed, &wanted, self.reach, self.quirks)
+    }
+
+    /// A server that wants an API key sends the same 401, so look for the paths themselves. One
+    /// that answers alike on every path cannot both refuse and allow GET.
+    async fn has_fixed_paths(&self) -> bool {
+        let allowed = async |path| {
+            let reply = self.send(Method::OPTIONS, &at(self.server, path)).await;
+            reply.map(|reply| reply.header(&ALLOW).to_owned()).unwrap_or_default()
+        };
+        let token = allowed("/token").await;
+        token.contains("POST")
+            && !token.contains("GET")
+            && allowed("/authorize").await.contains("GET")
     }
 
     /// The server's description of itself (RFC 9728).
@@ -190,11 +196,6 @@ impl Search<'_> {
         None
     }
 
-    async fn methods_at(&self, path: &str) -> String {
-        let reply = self.send(Method::OPTIONS, &at(self.server, path)).await;
-        reply.map(|reply| reply.header(&ALLOW).to_owned()).unwrap_or_default()
-    }
-
     async fn send(&self, method: Method, url: &Url) -> Result<Reply, NetError> {
         let reach = reach_for(url, self.reach, self.quirks);
         Reply::to(self.net.request(&reach, method, url)?, Vec::new()).await
@@ -237,6 +238,6 @@ fn at(url: &Url, path: &str) -> Url {
 }
 
 fn distinct(urls: impl Iterator<Item = Url>) -> Vec<Url> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     urls.filter(|url| seen.insert(url.clone())).collect()
 }

@@ -11,6 +11,8 @@ mod error;
 mod grant;
 mod provider;
 mod reply;
+#[cfg(test)]
+mod tests;
 
 pub use challenge::Challenge;
 pub use client::{Client, metadata_document, register};

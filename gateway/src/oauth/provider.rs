@@ -1,6 +1,6 @@
 //! An authorization server as one MCP server uses it, checked before anyone is sent there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use directory::OAuthQuirks;
 use serde::{Deserialize, Serialize};
@@ -99,7 +99,7 @@ impl Provider {
 
     /// Adds to the scopes to request, so that wider consent keeps what an earlier grant had.
     pub fn also_request(&mut self, scopes: &[String]) {
-        let mut known: std::collections::HashSet<_> = self.scopes.iter().cloned().collect();
+        let mut known: HashSet<_> = self.scopes.iter().cloned().collect();
         self.scopes.extend(scopes.iter().filter(|&scope| known.insert(scope.clone())).cloned());
     }
 
