@@ -11,18 +11,6 @@ use super::provider::OFFLINE_ACCESS;
 use super::{Client, Grant, OAuthError, Provider};
 use crate::net::Net;
 
-/// An entry's extra parameters cannot replace these, which tie the answer to this request.
-const RESERVED: [&str; 8] = [
-    "client_id",
-    "code_challenge",
-    "code_challenge_method",
-    "redirect_uri",
-    "resource",
-    "response_type",
-    "scope",
-    "state",
-];
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Authorization {
     /// The provider's consent page. It holds the state.
@@ -38,7 +26,6 @@ pub fn authorize(
     state: &Secret,
 ) -> Authorization {
     let mut extra = provider.parameters.clone();
-    extra.retain(|name, _| !RESERVED.contains(&name.as_str()));
     extra.insert("resource".to_owned(), provider.resource.clone());
     if provider.scopes.iter().any(|scope| scope == OFFLINE_ACCESS) {
         // OpenID Connect Core, section 11: without this the scope is ignored.
@@ -53,6 +40,8 @@ pub fn authorize(
         .add_scopes(provider.scopes.iter().cloned().map(Scope::new))
         .set_pkce_challenge(challenge)
         .url();
+    // An entry cannot replace what ties the answer to this request.
+    extra.retain(|extra, _| url.query_pairs().all(|(name, _)| name != *extra));
     url.query_pairs_mut().extend_pairs(extra);
     Authorization { url: Secret::new(url), verifier: Secret::new(verifier.into_secret()) }
 }
