@@ -2,7 +2,9 @@
 
 pub mod channel;
 pub mod clock;
+pub mod mcp;
 pub mod model;
 pub mod net;
 pub mod oauth;
+pub mod process;
 pub mod screening;

@@ -1,0 +1,74 @@
+//! The HTTP+SSE transport of 2024-11-05, which rmcp lacks: one stream down, and a POST per message.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use http::{HeaderMap, StatusCode};
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use url::Url;
+
+use super::McpError;
+use super::error::Fault;
+use super::http::{Events, Http, refusal};
+
+/// The session ends with its stream, so the stream is never reopened.
+pub(super) struct Legacy {
+    http: Arc<Http>,
+    messages: Url,
+    events: Events,
+}
+
+impl Legacy {
+    pub async fn open(http: Arc<Http>) -> Result<Self, Fault> {
+        let mut events = http.listen(HeaderMap::new()).await?;
+        let announced = loop {
+            match events.next().await {
+                Some(Ok(event)) if event.event.as_deref() == Some("endpoint") => break event.data,
+                Some(Ok(_)) => {}
+                _ => return Err(Fault::Refused("its event stream named no address".into())),
+            }
+        };
+        match http.url.join(announced.unwrap_or_default().trim()) {
+            Ok(messages) if messages.origin() == http.url.origin() => {
+                Ok(Self { http, messages, events })
+            }
+            _ => {
+                let reason = "it asks for messages at another site, where no credential is sent";
+                Err(McpError::Unreachable(reason.into()).into())
+            }
+        }
+    }
+}
+
+impl rmcp::transport::Transport<RoleClient> for Legacy {
+    type Error = Fault;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Fault>> + Send + 'static {
+        let (http, url) = (self.http.clone(), self.messages.clone());
+        async move {
+            let response = http.post(&url, HeaderMap::new(), &message).await?;
+            match response.status() {
+                status if status.is_success() => Ok(()),
+                StatusCode::NOT_FOUND => Err(Fault::Stale("it keeps ending its session".into())),
+                _ => Err(refusal(response).await),
+            }
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        loop {
+            let event = self.events.next().await?.ok()?;
+            if let Some(message) = event.data.and_then(|data| serde_json::from_str(&data).ok()) {
+                return Some(message);
+            }
+        }
+    }
+
+    async fn close(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+//! The MCP client: every transport and both protocol eras behind [`Sessions`]. It holds no SQL.
+
+mod browse;
+mod call;
+mod content;
+mod dial;
+mod error;
+mod handler;
+mod handshake;
+mod http;
+mod legacy;
+mod question;
+mod session;
+mod sessions;
+mod streamable;
+mod tools;
+
+pub use browse::Browse;
+pub use call::{Ask, Call, Outcome, Progress, Replay, Resume};
+pub use content::{Content, ToolResult};
+pub use dial::{Dial, Endpoint};
+pub use error::McpError;
+pub use question::{Answer, Question};
+pub use sessions::{OnListChanged, Sessions};
+pub use tools::{Listing, MAX_PAGES, MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH, MAX_TOOLS, Tool};
+
+/// The largest message that a server may send, on any transport.
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
