@@ -12,6 +12,7 @@
 mod loopback;
 pub mod provider;
 pub mod scripted;
+pub mod service;
 mod watched;
 
 pub use loopback::Loopback;
