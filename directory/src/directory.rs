@@ -13,7 +13,8 @@ use crate::{Author, DirectoryError, Entry, catalogue};
 const MAX_RESULTS: usize = 20;
 const MAX_SUGGESTIONS: usize = 5;
 
-/// Every integration that this deployment knows. The built-in entries are parsed, and the index is built, on first use.
+/// Every integration that this deployment knows. The built-in entries are parsed, and the index is
+/// built, on first use.
 #[derive(Debug)]
 pub struct Directory {
     /// The operator's entries, in order of id.
@@ -79,7 +80,8 @@ impl Directory {
         self.own.iter().chain(self.kept())
     }
 
-    /// The entries that fit a name, a need or a whole sentence, best first. Empty when nothing fits.
+    /// The entries that fit a name, a need or a whole sentence, best first. Empty when nothing
+    /// fits.
     pub fn search(&self, query: &str) -> Vec<&Entry> {
         self.at(self.index().search(query)).take(MAX_RESULTS).collect()
     }
@@ -94,8 +96,8 @@ impl Directory {
         self.at(self.index().nearest(wrong_id)).take(MAX_SUGGESTIONS).collect()
     }
 
-    /// Suggestions for a name that is still being typed. Before the first letter: the operator's entries, then
-    /// well-known services.
+    /// Suggestions for a name that is still being typed. Before the first letter: the operator's
+    /// entries, then well-known services.
     pub fn complete(&self, typed: &str) -> Vec<&Entry> {
         if typed.trim().is_empty() {
             let well_known = catalogue::WELL_KNOWN.iter().filter_map(|id| find(self.kept(), id));

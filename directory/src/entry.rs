@@ -106,7 +106,8 @@ impl Default for KeyUse {
 pub struct OAuthQuirks {
     /// Requested in place of the scopes that the server advertises.
     pub scopes: Vec<String>,
-    /// Accepted in the provider's metadata, though it differs from the issuer that the server names.
+    /// Accepted in the provider's metadata, though it differs from the issuer that the server
+    /// names.
     pub issuer: Option<String>,
     pub authorization_endpoint: Option<String>,
     pub token_endpoint: Option<String>,

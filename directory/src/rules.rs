@@ -6,7 +6,8 @@ use crate::{Entry, Package, Transport};
 
 const MAX_ID_LENGTH: usize = 64;
 
-/// The authorization request's own parameters. An entry that replaced one could undo PKCE or move the redirect.
+/// The authorization request's own parameters. An entry that replaced one could undo PKCE or move
+/// the redirect.
 const RESERVED_PARAMETERS: [&str; 8] = [
     "client_id",
     "code_challenge",

@@ -1,4 +1,5 @@
-//! A sorted list of terms and the entries that have each, looked up whole, by beginning or misspelt.
+//! A sorted list of terms and the entries that have each, looked up whole, by beginning or
+//! misspelt.
 
 use std::collections::HashMap;
 
@@ -80,7 +81,8 @@ impl Lexicon {
         &rest[..rest.partition_point(|term| term.text.starts_with(start))]
     }
 
-    /// The term that the fewest slips, and at most `slips`, turn into `text`. People rarely miss the first letter.
+    /// The term that the fewest slips, and at most `slips`, turn into `text`. People rarely miss
+    /// the first letter.
     pub fn closest(&self, text: &str, slips: usize) -> Option<&Term> {
         let first = &text[..text.chars().next()?.len_utf8()];
         let wanted = letters(text);

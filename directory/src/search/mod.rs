@@ -129,7 +129,8 @@ impl Index {
         ])
     }
 
-    /// The entries that have one of these terms in `weakest` or a stronger field, the favoured first.
+    /// The entries that have one of these terms in `weakest` or a stronger field, the favoured
+    /// first.
     fn holders<'a>(&self, terms: impl IntoIterator<Item = &'a Term>, weakest: Field) -> Vec<usize> {
         let postings = terms.into_iter().flat_map(|term| &term.postings);
         let mut found: Vec<_> =

@@ -1,4 +1,5 @@
-//! Ranks entries for a request: the services that it names, or else those whose words cover its need.
+//! Ranks entries for a request: the services that it names, or else those whose words cover its
+//! need.
 
 use std::ops::Range;
 
@@ -7,9 +8,11 @@ use super::words::{Cue, Word, cue};
 use super::{Index, Standing, pairs};
 
 const MAX_NAME_WORDS: usize = 5;
-/// How far a named entry leads its siblings. One more fitting keyword overtakes it: "the calendar in Outlook".
+/// How far a named entry leads its siblings. One more fitting keyword overtakes it: "the calendar
+/// in Outlook".
 const NAMED_LEAD: f32 = 2.5;
-/// What a word that no entry has weighs against every match. A word that only one entry has weighs about 6.
+/// What a word that no entry has weighs against every match. A word that only one entry has weighs
+/// about 6.
 const UNKNOWN_WEIGHT: f32 = 3.0;
 /// The share of a request's weight that the best entry must match.
 const MIN_COVERAGE: f32 = 0.3;
@@ -27,7 +30,7 @@ struct Mention<'a> {
 #[derive(Clone, Copy, Default)]
 struct Tally {
     score: f32,
-    /// A passing word counts one, and any other two. It takes two to fit.
+    /// A whole keyword or name counts two, and any other word one.
     evidence: u8,
 }
 
@@ -39,14 +42,15 @@ pub(super) fn rank(index: &Index, words: &[Word]) -> Vec<usize> {
     } else if names_a_stranger(index, words) {
         Vec::new()
     } else {
-        by_need(index, &tallies, weight)
+        by_need(index, words, &tallies, weight)
     };
     scored
         .sort_by(|a, b| b.1.total_cmp(&a.1).then(index.standings[b.0].cmp(&index.standings[a.0])));
     super::distinct([scored.into_iter().map(|(entry, _)| entry).collect()])
 }
 
-/// The named entries, and the siblings that have such a name within theirs: Cloudflare, then Cloudflare Radar.
+/// The named entries, and the siblings that have such a name within theirs: Cloudflare, then
+/// Cloudflare Radar.
 fn by_name(
     index: &Index,
     words: &[Word],
@@ -69,8 +73,10 @@ fn by_name(
     scored
 }
 
-fn by_need(index: &Index, tallies: &[Tally], weight: f32) -> Vec<(usize, f32)> {
-    let fitting = || tallies.iter().enumerate().filter(|(_, tally)| tally.evidence >= 2);
+fn by_need(index: &Index, words: &[Word], tallies: &[Tally], weight: f32) -> Vec<(usize, f32)> {
+    // One stray word is no fit ("never mind" is not a mind map), unless the request has no other.
+    let needed = if words.iter().filter(|word| !word.is_filler()).count() > 1 { 2 } else { 1 };
+    let fitting = || tallies.iter().enumerate().filter(|(_, tally)| tally.evidence >= needed);
     let best = fitting().map(|(_, tally)| tally.score).fold(0.0, f32::max);
     if best < (MIN_COVERAGE * weight).min(ENOUGH) {
         return Vec::new();
@@ -92,7 +98,7 @@ fn tally(index: &Index, words: &[Word]) -> (Vec<Tally>, f32) {
         for posting in &term.postings {
             let (share, evidence) = match posting.fit {
                 Fit::Passing => (0.5, 1),
-                Fit::Partial => (0.75, 2),
+                Fit::Partial => (0.75, 1),
                 Fit::Whole => (1.0, 2),
             };
             let tally = &mut tallies[posting.entry];
@@ -105,10 +111,7 @@ fn tally(index: &Index, words: &[Word]) -> (Vec<Tally>, f32) {
     stems.dedup();
     let mut total = 0.0;
     for stem in stems {
-        let term = index
-            .terms
-            .get(&stem)
-            .or_else(|| index.terms.closest(&stem, usize::from(stem.len() > 5)));
+        let term = term(index, &stem);
         let weight = term.map_or(UNKNOWN_WEIGHT, |term| rarity(index, term));
         term.inspect(|term| credit(term, weight));
         total += weight;
@@ -117,6 +120,11 @@ fn tally(index: &Index, words: &[Word]) -> (Vec<Tally>, f32) {
         credit(pair, rarity(index, pair) / 2.0);
     }
     (tallies, total)
+}
+
+/// Only a long word is corrected, because short ones turn into other words: "convert", "concert".
+fn term<'a>(index: &'a Index, stem: &str) -> Option<&'a Term> {
+    index.terms.get(stem).or_else(|| index.terms.closest(stem, usize::from(stem.len() > 7)))
 }
 
 /// Inverse document frequency.
@@ -176,11 +184,8 @@ fn misspelt<'a>(index: &'a Index, words: &[Word], span: Range<usize>) -> Option<
 
 /// "Show my Trello boards" asks for Trello, which another service with boards does not give.
 fn names_a_stranger(index: &Index, words: &[Word]) -> bool {
-    let misspelt_need =
-        |word: &Word| word.text.len() > 5 && index.terms.closest(&word.stem(), 1).is_some();
-    (words.iter().enumerate()).any(|(at, word)| {
-        cue(words, at) == Cue::Certain && is_unknown(index, word) && !misspelt_need(word)
-    })
+    let strange = |word: &Word| !word.is_filler() && term(index, &word.stem()).is_none();
+    words.iter().enumerate().any(|(at, word)| strange(word) && cue(words, at) == Cue::Certain)
 }
 
 fn is_unknown(index: &Index, word: &Word) -> bool {

@@ -7,22 +7,23 @@ use std::sync::LazyLock;
 const MAX_WORDS: usize = 100;
 
 /// Words that say nothing about which service is wanted.
-const FILLER: &str = "a about access account add again all also am an and any anything app application are as at be \
-    been but by can check connect connection connector could day did do does doing find for from get give go good \
-    got had has have hello help here hey hi hook how i id if ill im in install integrate integration into is it its \
-    ive just keep know last latest let lets like look make manage manager many mcp me mine much my myself need new \
-    next no not now of off official ok on one onto or our out over please pls put read remote said say see server \
-    service set setup should show so some something somewhere start take tell than thanks that thats the their them \
-    then there these they thing things this those through to today tomorrow tonight tool tools turn u up us use \
-    using via want was way we week were what whats when where which while who whos why will with work would \
-    yesterday you your yourself";
+const FILLER: &str = "a about access account add again all also am an and any anything app \
+    application are as at be been but by can check connect connection connector could day did do \
+    does doing find for from get give go good got had has have hello help here hey hi hook how i \
+    id if ill im in install integrate integration into is it its ive just keep know last latest \
+    let lets like look make manage manager many mcp me mine much my myself need new next no not \
+    now of off official ok on one onto open or our out over please pls put read remote said say \
+    see server service set setup should show so some something somewhere start take tell than \
+    thanks that thats the their them then there these they thing things this those through to \
+    today tomorrow tonight tool tools turn u up us use using via want was way we week were what \
+    whats when where which while who whos why will with work would yesterday you your yourself";
 
 /// Names of services that are more often plain words.
-const EVERYDAY: &str = "aura box brave builder campfire candid circle clarify clarity clay close consensus craft \
-    crypto customer definite dice digits drive embrace era eraser everything fellow fetch fever fiscal \
-    grain granted guru hex incident instant jam kernel make melon memory monday needle outreach parallel peek port \
-    privacy ramp ref replicate resemble resend sanity send sheets short socket teams teamwork time trunk word \
-    workable you";
+const EVERYDAY: &str = "aura box brave builder campfire candid circle clarify clarity clay close \
+    consensus craft crypto customer definite dice digits drive embrace era eraser everything \
+    fellow fetch fever fiscal grain granted guru hex incident instant jam kernel make melon memory \
+    monday needle outreach parallel peek port privacy ramp ref replicate resemble resend sanity \
+    send sheets short socket teams teamwork time trunk word workable you";
 
 /// The next word is likely to be a name.
 const CONNECTING: &str = "connect install integrate";
@@ -96,7 +97,7 @@ pub(super) fn cue(words: &[Word], at: usize) -> Cue {
     let verb = words[..at].iter().rfind(|word| !word.is_in(LINKING));
     if verb.is_some_and(|verb| verb.is_in(CONNECTING)) || (words[at].capital && follows(OWNING)) {
         Cue::Certain
-    } else if words[at].capital && !follows(DATING) {
+    } else if words[at].capital && !(words[at].text.ends_with("day") && follows(DATING)) {
         Cue::Capital
     } else if follows(POINTING) {
         Cue::Pointed

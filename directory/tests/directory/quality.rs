@@ -53,13 +53,13 @@ fn measure(part: &str, text: &str, floors: [usize; 3]) -> Vec<String> {
 
 #[test]
 fn tuning_requests_are_answered() {
-    let misses = measure("tuning", include_str!("requests/tuning.toml"), [60, 50, 23]);
+    let misses = measure("tuning", include_str!("requests/tuning.toml"), [90, 86, 41]);
     println!("{misses:#?}");
 }
 
-/// Its misses are not printed, so that nobody is tempted to tune to them.
+/// Their misses are not printed, so that nobody is tempted to tune to them.
 #[test]
 fn held_out_requests_are_answered() {
     measure("held out", include_str!("requests/held-out.toml"), [60, 50, 24]);
-    measure("fresh", include_str!("requests/fresh.toml"), [29, 26, 13]);
+    measure("fresh", include_str!("requests/fresh.toml"), [29, 31, 18]);
 }
