@@ -37,7 +37,7 @@ const CONTEXT: &[&str] = &[
 ];
 const FILE: &[&str] = &["image", "pdf", "file", "document", "mime", "media", "modal", "vision"];
 /// These come as a 429, but no wait cures them.
-const UNPAID: &[&str] = &["insufficient_quota", "insufficient balance"];
+const UNPAID: &[&str] = &["insufficient_quota", "insufficient balance", "spend_limit_reached"];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModelError {

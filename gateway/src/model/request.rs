@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use genai::adapter::AdapterKind;
 use genai::chat::{
-    self, CacheControl, ChatMessage, ChatOptions, ChatRequest, ContentPart, ReasoningEffort,
-    ToolResponse,
+    self, CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatRole, ContentPart,
+    ReasoningEffort, ToolResponse,
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Headers, ModelIden, ServiceTarget};
@@ -52,7 +52,10 @@ impl Prepared {
 
         let system = (!is_blank(request.system)).then(|| ChatMessage::system(request.system));
         let has_system = system.is_some();
-        let history = request.messages.iter().map(|message| chat_message(message, settings));
+        // Anthropic wants the results of parallel calls in one message.
+        let is_result = |message: &Message| matches!(message, Message::Result { .. });
+        let groups = request.messages.chunk_by(|one, next| is_result(one) && is_result(next));
+        let history = groups.map(|group| chat_message(group, settings));
         let mut messages: Vec<_> = system.into_iter().chain(history).collect();
         match format {
             Format::Anthropic => {
@@ -134,17 +137,23 @@ fn chat_tool(tool: &Tool, format: Format) -> chat::Tool {
     offered
 }
 
-fn chat_message(message: &Message, settings: &Settings) -> ChatMessage {
-    match message {
+/// `group` is one message, or a row of results.
+fn chat_message(group: &[Message], settings: &Settings) -> ChatMessage {
+    let role = match group {
+        [Message::User { .. }] => ChatRole::User,
+        [Message::Assistant(_)] => ChatRole::Assistant,
+        _ => ChatRole::Tool,
+    };
+    let parts = group.iter().flat_map(|message| match message {
         Message::User { text, files } => {
-            let parts = files.iter().map(file_part).chain(text_part(text));
-            ChatMessage::user(parts.collect::<Vec<_>>())
+            files.iter().map(file_part).chain(text_part(text)).collect()
         }
-        Message::Assistant(said) => ChatMessage::assistant(said_parts(said, settings)),
+        Message::Assistant(said) => said_parts(said, settings),
         Message::Result { call, tool, text } => {
-            ToolResponse::new(call, text).with_fn_name(tool).into()
+            vec![ToolResponse::new(call, text).with_fn_name(tool).into()]
         }
-    }
+    });
+    ChatMessage::new(role, parts.collect::<Vec<_>>())
 }
 
 fn text_part(text: &str) -> Option<ContentPart> {

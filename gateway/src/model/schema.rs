@@ -92,7 +92,7 @@ impl<'a> Cleaner<'a> {
     ) -> Option<(&'a str, Value)> {
         let is_gemini = self.format == Format::Gemini;
         let cleaned = match (name, value) {
-            ("type", _) => known_types(value)?,
+            ("type", _) => self.types(value)?,
             ("properties", Value::Object(properties)) => {
                 self.spend(properties.keys().map(String::len).sum());
                 properties.iter().map(|(name, node)| (name, self.clean(node, depth))).collect()
@@ -126,6 +126,23 @@ impl<'a> Cleaner<'a> {
         nodes.iter().map(|node| self.clean(node, depth)).collect()
     }
 
+    fn types(&self, declared: &Value) -> Option<Value> {
+        let declared = declared.as_array().map_or(std::slice::from_ref(declared), Vec::as_slice);
+        let is_declared = |known: &&str| {
+            let mut names = declared.iter().take(TYPES.len()).filter_map(Value::as_str);
+            names.any(|name| name.eq_ignore_ascii_case(known))
+        };
+        match TYPES.into_iter().filter(is_declared).collect::<Vec<_>>()[..] {
+            [] => None,
+            [one] => Some(one.into()),
+            // Gemini refuses `properties` and `items` beside a list of types.
+            [first @ ("object" | "array"), ..] if self.format == Format::Gemini => {
+                Some(first.into())
+            }
+            ref several => Some(several.into()),
+        }
+    }
+
     /// Gemini lists only strings and numbers.
     fn choices(&mut self, choices: &[Value]) -> Option<Value> {
         let choices = self.copy(&choices.into());
@@ -143,7 +160,7 @@ impl<'a> Cleaner<'a> {
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let Some(target) = target else { return Schema::new() };
         if self.following.contains(&reference) {
-            return known_types(&target["type"]).map(|t| ("type".into(), t)).into_iter().collect();
+            return self.types(&target["type"]).map(|t| ("type".into(), t)).into_iter().collect();
         }
         self.following.push(reference);
         let schema = self.gather(target, depth + 1);
@@ -158,19 +175,6 @@ impl<'a> Cleaner<'a> {
 
     fn spend(&mut self, bytes: usize) {
         self.budget = self.budget.saturating_sub(bytes);
-    }
-}
-
-fn known_types(declared: &Value) -> Option<Value> {
-    let declared = declared.as_array().map_or(std::slice::from_ref(declared), Vec::as_slice);
-    let is_declared = |known: &&str| {
-        let mut names = declared.iter().take(TYPES.len()).filter_map(Value::as_str);
-        names.any(|name| name.eq_ignore_ascii_case(known))
-    };
-    match TYPES.into_iter().filter(is_declared).collect::<Vec<_>>()[..] {
-        [] => None,
-        [one] => Some(one.into()),
-        ref several => Some(several.into()),
     }
 }
 

@@ -10,6 +10,7 @@
 )]
 
 mod loopback;
+pub mod model;
 pub mod provider;
 pub mod scripted;
 pub mod service;
