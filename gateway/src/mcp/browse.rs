@@ -51,7 +51,7 @@ async fn fetch(
             match pages(&session, "resources/templates/list", "resourceTemplates", caller).await {
                 Ok(templates) => all.extend(templates),
                 // Many servers have resources and do not know this method.
-                Err(Fault::Rpc(_) | Fault::Final(McpError::Rejected(_))) => {}
+                Err(Fault::Rpc(_) | Fault::Invalid(_) | Fault::Final(McpError::Rejected(_))) => {}
                 Err(fault) => return Err(fault),
             }
             catalogue(&all)

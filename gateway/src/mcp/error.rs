@@ -79,6 +79,9 @@ pub(super) enum Fault {
     /// An HTTP refusal, which in a handshake may mean another transport or revision.
     #[error("{0}")]
     Refused(String),
+    /// As `Refused`, but of this request and not of the address.
+    #[error("{0}")]
+    Invalid(String),
     #[error("{} (error {})", .0.message, .0.code.0)]
     Rpc(ErrorData),
 }
@@ -90,6 +93,11 @@ impl Fault {
 
     pub fn too_large_reason() -> String {
         format!("its reply was larger than the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)
+    }
+
+    /// Its words reach a person only when a new session has met the same end.
+    pub fn expired() -> Self {
+        Self::Stale("it keeps ending its session".into())
     }
 
     pub fn closed() -> Self {
@@ -117,7 +125,7 @@ impl From<Fault> for McpError {
             Fault::Stale(reason) | Fault::Lost(reason) | Fault::Refused(reason) => {
                 Self::Unreachable(reason)
             }
-            Fault::Rpc(_) => Self::Rejected(fault.to_string()),
+            Fault::Invalid(_) | Fault::Rpc(_) => Self::Rejected(fault.to_string()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rmcp::model::{
     ClientConfig, ClientResult, CustomResult, ErrorCode, ErrorData, Implementation, ProgressToken,
@@ -30,6 +31,8 @@ pub(super) struct Handler {
     pub version: ProtocolVersion,
     pub waiting: watch::Sender<HashMap<RequestId, Waiting>>,
     pub tools_changed: Arc<Notify>,
+    /// Set when a legacy stream was given up for a message that was too large.
+    pub overflowed: Arc<AtomicBool>,
 }
 
 impl Handler {

@@ -93,7 +93,10 @@ async fn attempt(
         Endpoint::Remote { url, reach, headers, .. } => {
             let http = Http::new(net, url, reach, headers)?;
             let service = match way.transport {
-                Transport::Sse => greet(handler, Legacy::open(http).await?).await?,
+                Transport::Sse => {
+                    let stream = Legacy::open(http, handler.overflowed.clone()).await?;
+                    greet(handler, stream).await?
+                }
                 _ if way.version.has_initialize() => {
                     greet(handler, streamable::transport(http)).await?
                 }

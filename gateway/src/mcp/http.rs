@@ -164,7 +164,7 @@ pub(super) async fn refusal(response: Response) -> Fault {
         (403, _) => McpError::Forbidden(reason).into(),
         (503, _) => McpError::Unreachable(reason).into(),
         (_, Some(error)) => error.into(),
-        (413, _) => McpError::Rejected(reason).into(),
+        (400 | 409 | 413 | 422, _) => Fault::Invalid(reason),
         (500.., _) => Fault::Lost(reason),
         _ => Fault::Refused(reason),
     }

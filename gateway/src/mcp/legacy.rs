@@ -1,6 +1,7 @@
 //! The HTTP+SSE transport of 2024-11-05, which rmcp lacks: one stream down, and a POST per message.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
 use http::{HeaderMap, StatusCode};
@@ -10,17 +11,18 @@ use url::Url;
 
 use super::McpError;
 use super::error::Fault;
-use super::http::{Events, Http, refusal};
+use super::http::{Events, Http, is_too_large, refusal};
 
 /// The session ends with its stream, so the stream is never reopened.
 pub(super) struct Legacy {
     http: Arc<Http>,
     messages: Url,
     events: Events,
+    overflowed: Arc<AtomicBool>,
 }
 
 impl Legacy {
-    pub async fn open(http: Arc<Http>) -> Result<Self, Fault> {
+    pub async fn open(http: Arc<Http>, overflowed: Arc<AtomicBool>) -> Result<Self, Fault> {
         let mut events = http.listen(HeaderMap::new()).await?;
         let announced = loop {
             match events.next().await {
@@ -31,7 +33,7 @@ impl Legacy {
         };
         match http.url.join(announced.unwrap_or_default().trim()) {
             Ok(messages) if messages.origin() == http.url.origin() => {
-                Ok(Self { http, messages, events })
+                Ok(Self { http, messages, events, overflowed })
             }
             _ => {
                 let reason = "it asks for messages at another site, where no credential is sent";
@@ -53,7 +55,7 @@ impl rmcp::transport::Transport<RoleClient> for Legacy {
             let response = http.post(&url, HeaderMap::new(), &message).await?;
             match response.status() {
                 status if status.is_success() => Ok(()),
-                StatusCode::NOT_FOUND => Err(Fault::Stale("it keeps ending its session".into())),
+                StatusCode::NOT_FOUND => Err(Fault::expired()),
                 _ => Err(refusal(response).await),
             }
         }
@@ -61,7 +63,9 @@ impl rmcp::transport::Transport<RoleClient> for Legacy {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let event = self.events.next().await?.ok()?;
+            let event = self.events.next().await?;
+            self.overflowed.store(event.as_ref().is_err_and(is_too_large), Ordering::Relaxed);
+            let event = event.ok()?;
             if let Some(message) = event.data.and_then(|data| serde_json::from_str(&data).ok()) {
                 return Some(message);
             }

@@ -2,6 +2,7 @@
 
 mod browse;
 mod call;
+mod changes;
 mod content;
 mod dial;
 mod error;
@@ -13,6 +14,8 @@ mod question;
 mod session;
 mod sessions;
 mod streamable;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 pub use browse::Browse;

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use directory::Transport;
-use rmcp::model::{ClientRequest, CustomRequest, ServerResult, SubscriptionFilter};
+use futures::future::{OptionFuture, join};
+use rmcp::model::{ClientRequest, CustomRequest, RequestId, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
@@ -13,14 +14,14 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::changes::{report, subscribe};
 use super::error::Fault;
 use super::handler::{Event, Handler, Waiting};
 use super::handshake::{Connection, Way};
 use super::{Ask, Dial, McpError, Progress};
+use crate::process::Child;
 
-/// Notices that come in a burst are reported as one.
-const DEBOUNCE: Duration = Duration::from_millis(200);
-const RESUBSCRIBE_AFTER: Duration = Duration::from_secs(5);
+const LAST_REPLY_PATIENCE: Duration = Duration::from_millis(200);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_QUEUED_EVENTS: usize = 32;
 
@@ -74,35 +75,22 @@ impl Session {
         };
         let running = async move {
             let canceller = service.cancellation_token();
-            let serving = service.waiting();
-            let ending = async {
-                let exit = async {
-                    match &mut child {
-                        Some(child) => child.exited().await,
-                        None => std::future::pending().await,
-                    }
-                };
-                let changed = handler.tools_changed.clone();
-                let reporting = async move {
-                    loop {
-                        changed.notified().await;
-                        sleep(DEBOUNCE).await;
-                        futures::FutureExt::now_or_never(changed.notified());
-                        on_list_changed();
-                    }
-                };
+            let watching = async {
+                let changes = join(subscribe(&peer, &handler), report(&handler, on_list_changed));
                 tokio::select! {
                     () = closing.cancelled() => {}
                     // Its last reply may still be in the pipe, which a descendant may keep open.
-                    () = exit => sleep(DEBOUNCE).await,
-                    _ = futures::future::join(reporting, subscribe(&peer, &handler)) => {}
+                    Some(()) = OptionFuture::from(child.as_mut().map(Child::exited)) => {
+                        sleep(LAST_REPLY_PATIENCE).await;
+                    }
+                    _ = changes => {}
                 }
                 canceller.cancel();
                 std::future::pending::<()>().await;
             };
             tokio::select! {
-                _ = serving => {}
-                () = ending => {}
+                _ = service.waiting() => {}
+                () = watching => {}
             }
             if let Some(child) = child {
                 let ending = child.stop().await;
@@ -141,9 +129,12 @@ impl Session {
             _ => false,
         };
         self.spent.fetch_or(spent, Ordering::Relaxed);
-        let result = match result? {
-            ServerResult::CustomResult(untyped) => untyped.0,
-            typed => json!(typed),
+        let result = match result {
+            Err(Fault::Lost(_)) if self.handler.overflowed.load(Ordering::Relaxed) => {
+                return Err(Fault::Lost(Fault::too_large_reason()));
+            }
+            Ok(ServerResult::CustomResult(untyped)) => untyped.0,
+            typed => json!(typed?),
         };
         McpError::in_meta(&result).map_or(Ok(result), |challenged| Err(challenged.into()))
     }
@@ -188,30 +179,10 @@ impl Session {
     }
 }
 
-/// From 2026-07-28 on, a server tells of changes only those who ask.
-async fn subscribe(peer: &Peer<RoleClient>, handler: &Handler) {
-    let announces = peer.peer_info().is_some_and(|server| {
-        let tools = server.capabilities.tools.as_ref();
-        !server.protocol_version.has_initialize()
-            && tools.is_some_and(|tools| tools.list_changed == Some(true))
-    });
-    if !announces {
-        return;
-    }
-    let mut filter = SubscriptionFilter::new();
-    filter.tools_list_changed = Some(true);
-    while let Ok(mut changes) = peer.listen(filter.clone()).await {
-        while let Ok(Some(_)) = changes.next().await {
-            handler.tools_changed.notify_one();
-        }
-        sleep(RESUBSCRIBE_AFTER).await;
-    }
-}
-
 /// A sent request. Dropped before its reply, it is cancelled at the server.
 struct InFlight<'s> {
     session: &'s Arc<Session>,
-    id: rmcp::model::RequestId,
+    id: RequestId,
     handle: Option<RequestHandle<RoleClient>>,
 }
 

@@ -67,15 +67,14 @@ impl Streamable {
         };
         let session = response.headers().get(SESSION_ID).and_then(|id| id.to_str().ok());
         let session = session.map(str::to_owned);
-        let expired = || Fault::Stale("it keeps ending its session".into());
         let message = match status {
-            StatusCode::NOT_FOUND if in_session => return Err(expired()),
+            StatusCode::NOT_FOUND if in_session => return Err(Fault::expired()),
             StatusCode::ACCEPTED => return Ok(Reply::Accepted),
             _ if !status.is_success() || is_a(&response, "text/html") => {
                 match refusal(response).await {
                     Fault::Rpc(error) => ServerJsonRpcMessage::error(error, Some(id)),
-                    Fault::Refused(reason) if in_session && says_expired(&reason) => {
-                        return Err(expired());
+                    Fault::Invalid(reason) if in_session && says_expired(&reason) => {
+                        return Err(Fault::expired());
                     }
                     fault => return Err(fault),
                 }
@@ -88,7 +87,7 @@ impl Streamable {
         };
         match &message {
             ServerJsonRpcMessage::Error(reply) if in_session && is_expiry(&reply.error) => {
-                Err(expired())
+                Err(Fault::expired())
             }
             _ => Ok(Reply::Json(message, session)),
         }
