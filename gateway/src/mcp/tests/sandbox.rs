@@ -36,7 +36,7 @@ async fn a_sandboxed_server_sees_its_workspace_and_its_keys_and_nothing_else() {
     }
     let look = async |script: &str| client.run(&format!("reply=$({script})")).await.unwrap();
     assert_eq!(look("printenv KEY").await, key);
-    assert_eq!(look("cat /proc/*/cmdline | grep -c $KEY").await, "0");
+    assert_eq!(look("all=$(cat /proc/*/cmdline); echo $all | grep -c $KEY").await, "0");
     assert_eq!(look("grep : /proc/net/dev | grep -cv lo:").await, "0");
     assert_eq!(look("test -w /usr || echo read-only").await, "read-only");
     look("echo kept >note").await;
