@@ -35,7 +35,8 @@ const CONTEXT: &[&str] = &[
     "maximum prompt length",
     "exceeds the maximum number of tokens",
 ];
-const FILE: &[&str] = &["image", "pdf", "file", "document", "mime", "media", "modal", "vision"];
+/// Whole words, or "immediately" would be about media.
+const FILE: &str = "image images pdf file files document mime media multimodal vision";
 /// These come as a 429, but no wait cures them.
 const UNPAID: &[&str] = &["insufficient_quota", "insufficient balance", "spend_limit_reached"];
 
@@ -167,7 +168,7 @@ impl Failure {
             ModelError::ContextFull
         } else if let (400 | 422, Some(tool)) = (status, blamed(body, request.tools)) {
             ModelError::ToolRefused { tool: tool.name.clone(), reason }
-        } else if has_files && (*status == 413 || *status != 429 && self.mentions(FILE)) {
+        } else if has_files && (*status == 413 || *status != 429 && is_about_a_file(&reason)) {
             ModelError::FileRefused { reason }
         } else if *status == 413 {
             ModelError::ContextFull
@@ -202,6 +203,11 @@ impl Failure {
             Self::Filtered(reason) => format!("its content filter stopped the reply ({reason})"),
         }
     }
+}
+
+fn is_about_a_file(reason: &str) -> bool {
+    let mut words = reason.split(|c: char| !c.is_alphabetic());
+    words.any(|word| FILE.split(' ').any(|listed| listed.eq_ignore_ascii_case(word)))
 }
 
 /// The provider's own sentence. A proxy's HTML page has none.

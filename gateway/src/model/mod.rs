@@ -10,6 +10,8 @@ mod repair;
 mod request;
 mod schema;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

@@ -18,6 +18,11 @@ pub fn find_keys(text: &str) -> Vec<Range<usize>> {
     let mut at = 0;
     while let Some(skipped) = text[at..].find(|c: char| c.is_ascii_alphanumeric()) {
         let start = at + skipped;
+        // In pasted JSON, the letter of a `\n` is no part of the next word.
+        if text[..start].ends_with('\\') && text[start..].starts_with(['n', 't']) {
+            at = start + 1;
+            continue;
+        }
         let key = key_at(text, start);
         at = key.as_ref().map_or_else(|| start + word(&text[start..]).len(), |key| key.end);
         found.extend(key);
@@ -88,7 +93,8 @@ fn dotted(text: &str) -> Option<usize> {
     let first = word(text);
     let second = Some(next(first.len())).filter(|second| !second.is_empty())?;
     let third = next(first.len() + 1 + second.len());
-    let is_jwt = first.starts_with("eyJ") && second.starts_with("ey") && !third.is_empty();
+    let is_jwt =
+        first.starts_with("eyJ") && second.starts_with("ey") && third.len() >= SHORTEST_RANDOM_PART;
     let is_discord = first.starts_with(['M', 'N', 'O'])
         && matches!((first.len(), second.len(), third.len()), (23..=28, 6 | 7, 27..));
     let is_airtable = first.starts_with("pat") && first.len() == 17 && is_hex(second, 64);

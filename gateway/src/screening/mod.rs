@@ -3,6 +3,8 @@
 mod effect;
 mod keys;
 mod planted;
+#[cfg(test)]
+mod tests;
 
 pub use effect::{Class, Effect, Remark, Runs, classify};
 pub use keys::find_keys;

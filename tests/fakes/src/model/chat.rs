@@ -104,9 +104,11 @@ fn write(step: &Step, prompt: &Prompt) -> Frames {
         let (id, arguments) = (fresh_id("call"), arguments.to_string());
         let mut call = json!({ "id": id, "type": "function", "function": { "name": name } });
         if prompt.model.starts_with("gemini") {
-            // Gemini sends each call whole, and with no index.
+            // Gemini sends each call whole, with no index, and signs the first.
             call["function"]["arguments"] = arguments.into();
-            call["extra_content"] = signature(&id);
+            if index == 0 {
+                call["extra_content"] = signature(&id);
+            }
             frames.push(&delta(json!({ "tool_calls": [call] })));
             continue;
         }
