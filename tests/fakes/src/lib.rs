@@ -9,11 +9,14 @@
     reason = "a fake that cannot go on fails its test"
 )]
 
+pub mod chat;
+mod discord;
 mod loopback;
 pub mod model;
 pub mod provider;
 pub mod scripted;
 pub mod service;
+mod telegram;
 mod watched;
 
 pub use loopback::Loopback;
