@@ -102,6 +102,18 @@ impl Chat {
         self.world.read(|world| world.violations.clone())
     }
 
+    /// Gives the violations so far and forgets them, for a test that provokes one.
+    pub fn forgives(&self) -> Vec<String> {
+        self.world.change(|world| std::mem::take(&mut world.violations))
+    }
+
+    /// Waits until the bot has put off its answer to one of Discord's interactions.
+    pub async fn thinking(&self) {
+        let deferred =
+            |world: &World| world.interactions.values().any(|it| it.deferred).then_some(());
+        self.world.until("a deferred answer", deferred).await;
+    }
+
     /// The next send or edit gets a 429, as does every other until `wait` has passed.
     pub fn rate_limits(&self, wait: Duration) {
         self.world.change(|world| world.faults.throttle = Some(Throttle::Armed(wait)));

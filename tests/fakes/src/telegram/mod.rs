@@ -25,7 +25,7 @@ const CONFLICT: &str = "Conflict: terminated by other getUpdates request; \
 pub fn router(world: Watched<World>) -> Router {
     Router::new()
         .route("/{bot}/{method}", post(call))
-        .route("/file/{bot}/files/{id}", get(download))
+        .route("/file/{bot}/{*path}", get(download))
         .layer(DefaultBodyLimit::disable())
         .with_state(world)
 }
@@ -93,8 +93,9 @@ async fn poll(world: &Watched<World>, json: &Value) -> Outcome {
 
 async fn download(
     State(world): State<Watched<World>>,
-    Path((bot, id)): Path<(String, u64)>,
+    Path((bot, path)): Path<(String, String)>,
 ) -> Result<Vec<u8>, StatusCode> {
+    let id = path.trim_start_matches("files/").parse().unwrap_or_default();
     let file = world.read(|world| world.attached(id).filter(|_| bot.ends_with(&world.token)));
     file.ok_or(StatusCode::NOT_FOUND)
 }
