@@ -16,9 +16,15 @@ static AHEAD_MILLIS: AtomicI64 = AtomicI64::new(0);
 #[sqlx(transparent, no_pg_array)]
 pub struct Time(pub i64);
 
-#[expect(clippy::disallowed_methods, reason = "this is the clock")]
+pub const DAY: Duration = Duration::from_hours(24);
+
 pub fn now() -> Time {
-    Time(jiff::Timestamp::now().as_millisecond() + AHEAD_MILLIS.load(Ordering::Relaxed))
+    Time(micros() / 1000)
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the clock")]
+pub(crate) fn micros() -> i64 {
+    jiff::Timestamp::now().as_microsecond() + AHEAD_MILLIS.load(Ordering::Relaxed) * 1000
 }
 
 /// Moves this process's clock forward, to rehearse expiry and renewal without waiting for them.
@@ -27,6 +33,8 @@ pub fn advance(by: Duration) {
 }
 
 impl Time {
+    pub const NEVER: Self = Self(i64::MAX);
+
     /// How long after `earlier` this is, or zero.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
@@ -77,6 +85,6 @@ impl fmt::Display for Time {
     }
 }
 
-fn millis(span: Duration) -> i64 {
+pub(crate) fn millis(span: Duration) -> i64 {
     span.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -1,0 +1,148 @@
+//! Who did what, on which server, and how it went. No row holds an argument, a result or a secret.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::clock::{Time, millis, now};
+use crate::people::{AgentName, PersonId, ServerName};
+use crate::store::{Db, Tx, id, json_column, sql};
+
+const LARGEST_PAGE: u32 = 1000;
+
+id!(AuditId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Invited,
+    Paired,
+    LoggedIn,
+    ChangedPerson,
+    RemovedPerson,
+    CreatedToken,
+    RevokedToken,
+    ChangedAgent,
+    RemovedAgent,
+    ChangedSetting,
+    SetSecret,
+    RemovedSecret,
+    AddedServer,
+    ChangedServer,
+    RemovedServer,
+    StartedSignIn,
+    Connected,
+    Renewed,
+    LostAuthorization,
+    Disconnected,
+    Shared,
+    SwitchedTools,
+    ToolsChanged,
+    Approved,
+    Denied,
+    Called,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Ok,
+    /// The gateway did not let it happen.
+    Refused,
+    Failed,
+    /// A write call was sent, and no answer was recorded.
+    Unknown,
+}
+
+json_column!(Action, Outcome);
+
+#[derive(Clone, Debug, Serialize, Deserialize, sqlx::FromRow)]
+pub struct Row {
+    pub id: AuditId,
+    pub at: Time,
+    /// `None` for what the gateway did by itself.
+    pub person: Option<PersonId>,
+    pub agent: Option<AgentName>,
+    pub server: Option<ServerName>,
+    pub action: Action,
+    pub detail: String,
+    pub outcome: Outcome,
+    /// How long a call took.
+    pub millis: Option<i64>,
+}
+
+impl Action {
+    pub(crate) fn by(self, person: impl Into<Option<PersonId>>) -> Row {
+        Row {
+            id: AuditId::new(),
+            at: now(),
+            person: person.into(),
+            agent: None,
+            server: None,
+            action: self,
+            detail: String::new(),
+            outcome: Outcome::Ok,
+            millis: None,
+        }
+    }
+}
+
+impl Row {
+    pub(crate) fn on_agent(self, agent: &AgentName) -> Self {
+        Self { agent: Some(agent.clone()), ..self }
+    }
+
+    pub(crate) fn about(self, detail: impl AsRef<str>) -> Self {
+        Self { detail: crate::prose::shorten(detail.as_ref(), 1000).replace('\0', ""), ..self }
+    }
+
+    pub(crate) fn ended(self, outcome: Outcome, took: Option<Duration>) -> Self {
+        Self { outcome, millis: took.map(millis), ..self }
+    }
+
+    /// Writes the row, or its outcome if the row is there.
+    pub(crate) async fn record(&self, tx: &mut Tx) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO audit (id, at, person, agent, server, action, detail, outcome, millis)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (id) DO UPDATE SET outcome = $8, millis = $9",
+            self.id,
+            self.at,
+            self.person,
+            &self.agent,
+            &self.server,
+            self.action,
+            &self.detail,
+            self.outcome,
+            self.millis
+        );
+        upsert.run(tx).await.map(drop)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    pub person: Option<PersonId>,
+    pub agent: Option<AgentName>,
+    pub server: Option<ServerName>,
+    pub action: Option<Action>,
+    /// The last row of the page before.
+    pub before: Option<AuditId>,
+    pub limit: Option<u32>,
+}
+
+/// Newest first.
+pub(crate) async fn search(db: &mut Db, filter: &Filter) -> Result<Vec<Row>> {
+    let select = sql!(
+        "SELECT * FROM audit WHERE id < $1 AND ($2 IS NULL OR person = $2) AND ($3 IS NULL OR agent = $3)
+         AND ($4 IS NULL OR server = $4) AND ($5 IS NULL OR action = $5) ORDER BY id DESC LIMIT $6",
+        filter.before.unwrap_or(AuditId(i64::MAX)),
+        filter.person,
+        &filter.agent,
+        &filter.server,
+        filter.action,
+        i64::from(filter.limit.unwrap_or(50).min(LARGEST_PAGE))
+    );
+    select.all(db).await
+}

@@ -1,0 +1,108 @@
+//! Bearer values that stand for a person. Only their digests are stored.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use vault::{Digest, Secret};
+
+use super::{AgentName, Granted, PersonId, Role};
+use crate::Result;
+use crate::clock::{DAY, Time, now};
+use crate::store::{Db, Tx, id, json_column, sql};
+
+id!(TokenId);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// A pairing code that admits someone new.
+    Invitation {
+        role: Role,
+        agents: Granted,
+    },
+    /// A pairing code that adds an identity to its person.
+    Identity,
+    /// A one-time dashboard link.
+    Login,
+    Session,
+    /// A browser whose PIN came back.
+    Browser,
+    /// The command line's token file.
+    Operator,
+    /// For `/mcp`.
+    Client {
+        label: String,
+        agent: AgentName,
+        access: Access,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    ReadOnly,
+    ReadWrite,
+}
+
+json_column!(Purpose);
+
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct Token {
+    pub id: TokenId,
+    pub person: PersonId,
+    pub purpose: Purpose,
+    pub created_at: Time,
+    pub expires_at: Time,
+}
+
+impl Purpose {
+    fn lifetime(&self) -> Duration {
+        match self {
+            Self::Identity | Self::Login | Self::Invitation { role: Role::Owner, .. } => {
+                Duration::from_hours(1)
+            }
+            Self::Invitation { role: Role::Member, .. } => 7 * DAY,
+            Self::Session | Self::Browser => 30 * DAY,
+            Self::Operator | Self::Client { .. } => Duration::MAX,
+        }
+    }
+}
+
+pub(crate) async fn mint(tx: &mut Tx, person: PersonId, purpose: &Purpose) -> Result<Secret> {
+    let secret = match purpose {
+        Purpose::Invitation { .. } | Purpose::Identity => vault::random_code(),
+        Purpose::Client { .. } => vault::random_token("sbmcp"),
+        _ => vault::random_token("sb"),
+    };
+    keep(tx, person, purpose, &Digest::of(&secret)).await?;
+    Ok(secret)
+}
+
+/// Stores a value that was made elsewhere, such as a browser's cookie. A value that already
+/// stands for something else stays what it was.
+pub(crate) async fn keep(
+    tx: &mut Tx,
+    person: PersonId,
+    purpose: &Purpose,
+    digest: &Digest,
+) -> Result<()> {
+    let upsert = "INSERT INTO tokens (id, digest, person, purpose, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
+                  ON CONFLICT (digest) DO UPDATE SET person = $3, expires_at = $6 WHERE tokens.purpose = $4";
+    sql!(upsert, TokenId::new(), digest, person, purpose, now(), now() + purpose.lifetime())
+        .run(tx)
+        .await
+        .map(drop)
+}
+
+pub(crate) async fn find(db: &mut Db, digest: &Digest) -> Result<Option<Token>> {
+    sql!("SELECT * FROM tokens WHERE digest = $1 AND expires_at > $2", digest, now()).one(db).await
+}
+
+pub(crate) async fn all(db: &mut Db) -> Result<Vec<Token>> {
+    sql!("SELECT * FROM tokens WHERE expires_at > $1 ORDER BY id DESC", now()).all(db).await
+}
+
+pub(crate) async fn revoke(tx: &mut Tx, id: TokenId) -> Result<()> {
+    tx.changed();
+    sql!("DELETE FROM tokens WHERE id = $1", id).run(tx).await.map(drop)
+}

@@ -1,0 +1,189 @@
+//! One holder's connection to one server: its state, and the tools that it was shown.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ServerId;
+use super::tools::Tools;
+use crate::Result;
+use crate::clock::{Time, now};
+use crate::people::{AgentName, PersonId};
+use crate::store::{Db, Signal, Tx, json_column, sql};
+
+/// Who holds a credential: a person, or the agent for everyone who uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
+#[sqlx(transparent, no_pg_array)]
+pub struct Holder(i64);
+
+impl Holder {
+    pub const AGENT: Self = Self(0);
+
+    pub fn person(self) -> Option<PersonId> {
+        (self != Self::AGENT).then_some(PersonId(self.0))
+    }
+}
+
+impl From<PersonId> for Holder {
+    fn from(person: PersonId) -> Self {
+        Self(person.0)
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Checking,
+    Connected,
+    /// Never given: not dialled, not retried, no alert.
+    NeedsSignIn,
+    /// Was given, and is now refused.
+    NeedsReconnect,
+    MissingSecret,
+    Unreachable,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Checking => "checking",
+            Self::Connected => "connected",
+            Self::NeedsSignIn => "needs sign-in",
+            Self::NeedsReconnect => "needs reconnect",
+            Self::MissingSecret => "missing secret",
+            Self::Unreachable => "unreachable",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checked {
+    pub ok: bool,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub reachable: Option<Checked>,
+    pub authorized: Option<Checked>,
+    /// Why the state is not `connected`.
+    pub problem: Option<String>,
+    pub resource: Option<String>,
+    pub scopes: Vec<String>,
+    pub expires: Option<Time>,
+    /// The owner who shared the credential.
+    pub shared_by: Option<PersonId>,
+    pub down_since: Option<Time>,
+    /// When the token endpoint last failed, so that callers who waited for that try do not repeat it.
+    pub renewal_failed: Option<Time>,
+    /// When the tools were last listed. Until the first time, none is pinned.
+    pub listed: Option<Time>,
+    /// Whether it offers resources or prompts.
+    pub browsable: bool,
+}
+
+json_column!(State, Facts);
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Connection {
+    pub server: ServerId,
+    pub holder: Holder,
+    pub state: State,
+    pub facts: Facts,
+    pub tools: Tools,
+    pub used_at: Time,
+    /// When the health check looks at it next.
+    pub due_at: Time,
+}
+
+impl Connection {
+    pub(crate) fn new(server: ServerId, holder: Holder) -> Self {
+        let (facts, tools) = (Facts::default(), Tools::default());
+        Self { server, holder, state: State::Checking, facts, tools, used_at: now(), due_at: now() }
+    }
+}
+
+pub(crate) async fn find(
+    db: &mut Db,
+    server: ServerId,
+    holder: Holder,
+) -> Result<Option<Connection>> {
+    sql!("SELECT * FROM connections WHERE server = $1 AND holder = $2", server, holder)
+        .one(db)
+        .await
+}
+
+/// The person's own connections to the agent's servers, and the agent's.
+pub(crate) async fn open_to(
+    db: &mut Db,
+    agent: &AgentName,
+    person: PersonId,
+) -> Result<Vec<Connection>> {
+    let select = "SELECT connections.* FROM connections JOIN servers ON servers.id = server
+                  WHERE holder IN ($1, $2) AND agent = $3";
+    sql!(select, Holder::from(person), Holder::AGENT, agent).all(db).await
+}
+
+pub(crate) async fn holders(db: &mut Db, server: ServerId) -> Result<Vec<(Holder, State)>> {
+    sql!("SELECT holder, state FROM connections WHERE server = $1 ORDER BY holder", server)
+        .all(db)
+        .await
+}
+
+pub(crate) async fn held_by(db: &mut Db, holder: Holder) -> Result<Vec<ServerId>> {
+    sql!("SELECT server FROM connections WHERE holder = $1", holder).values(db).await
+}
+
+pub(crate) async fn due(db: &mut Db, most: i64) -> Result<Vec<(ServerId, Holder)>> {
+    sql!(
+        "SELECT server, holder FROM connections WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
+        now(),
+        most
+    )
+    .all(db)
+    .await
+}
+
+pub(crate) async fn save(tx: &mut Tx, connection: &Connection) -> Result<()> {
+    tx.changed();
+    if connection.due_at.is_past() {
+        tx.signal(Signal::Due);
+    }
+    let Connection { server, holder, state, facts, tools, used_at, due_at } = connection;
+    let upsert = "INSERT INTO connections (server, holder, state, facts, tools, used_at, due_at)
+                  VALUES ($1, $2, $3, $4, $5, $6, $7)
+                  ON CONFLICT (server, holder) DO UPDATE SET state = $3, facts = $4, tools = $5, used_at = $6, due_at = $7";
+    sql!(upsert, server, holder, state, facts, tools, used_at, due_at).run(tx).await.map(drop)
+}
+
+/// Notes a call, and brings a check that had backed off forward to `check_by`.
+pub(crate) async fn used(
+    tx: &mut Tx,
+    server: ServerId,
+    holder: Holder,
+    check_by: Time,
+) -> Result<()> {
+    let update = "UPDATE connections SET used_at = $3,
+                  due_at = CASE WHEN due_at > $4 AND due_at < $5 THEN $4 ELSE due_at END WHERE server = $1 AND holder = $2";
+    sql!(update, server, holder, now(), check_by, Time::NEVER).run(tx).await.map(drop)
+}
+
+/// Has the agent's connections that may depend on a named secret checked again.
+pub(crate) async fn recheck(tx: &mut Tx, server: ServerId) -> Result<()> {
+    tx.changed();
+    tx.signal(Signal::Due);
+    let update = "UPDATE connections SET state = $2, due_at = $3 WHERE server = $1";
+    sql!(update, server, State::Checking, now()).run(tx).await.map(drop)
+}
+
+pub(crate) async fn remove(tx: &mut Tx, server: ServerId, holder: Holder) -> Result<bool> {
+    tx.changed();
+    sql!("DELETE FROM connections WHERE server = $1 AND holder = $2", server, holder).run(tx).await
+}
