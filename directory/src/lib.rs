@@ -10,3 +10,4 @@ mod search;
 pub use directory::Directory;
 pub use entry::*;
 pub use file::DirectoryError;
+pub use rules::RESERVED_PARAMETERS;

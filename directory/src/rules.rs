@@ -8,7 +8,7 @@ const MAX_ID_LENGTH: usize = 64;
 
 /// The authorization request's own parameters. An entry that replaced one could undo PKCE or move
 /// the redirect.
-const RESERVED_PARAMETERS: [&str; 8] = [
+pub const RESERVED_PARAMETERS: [&str; 8] = [
     "client_id",
     "code_challenge",
     "code_challenge_method",

@@ -1,16 +1,32 @@
 //! The operator's configuration: `switchboard.toml` and the environment, checked and resolved.
 
+mod agent;
+mod error;
+mod file;
+mod model_table;
+mod server;
+mod server_rules;
+mod text;
+mod values;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 
 use url::Url;
 use vault::Secret;
 
+pub use error::{ConfigError, Problem};
+pub use server::ServerTable;
+pub use text::read_text;
+
 use crate::channel::{BotSettings, Platform};
 use crate::model;
 use crate::people::{AgentName, Profile};
 use crate::servers::Declaration;
+
+pub const FILE_NAME: &str = "switchboard.toml";
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -42,6 +58,19 @@ pub struct DeclaredAgent {
     pub profile: Option<Profile>,
     pub model: Option<model::Settings>,
     pub servers: Vec<Declaration>,
+}
+
+impl Config {
+    /// Reads the home's file, which need not exist. `var` looks up an environment variable.
+    pub fn load(home: &Path, var: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
+        let path = home.join(FILE_NAME);
+        let text =
+            if path.is_symlink() || path.exists() { read_text(&path)? } else { String::new() };
+        let file: file::File =
+            toml::from_str(&text).map_err(|error| ConfigError::of_toml(&path, &text, &error))?;
+        let var = |name: &str| Some(var(name)?.trim().to_owned()).filter(|value| !value.is_empty());
+        file.resolve(&var).map_err(|problem| problem.locate(&path, &text))
+    }
 }
 
 impl Default for Config {
