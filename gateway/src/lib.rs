@@ -15,6 +15,7 @@ pub mod prose;
 pub mod screening;
 pub mod servers;
 mod store;
+pub mod survey;
 
 pub use error::{Error, Result};
 pub use store::{AskId, ConversationId, Database, Rate, Signal, Subscription};

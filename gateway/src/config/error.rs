@@ -16,6 +16,8 @@ pub enum ConfigError {
     Unreadable { path: PathBuf, cause: std::io::Error },
     #[error("{} is larger than the limit of {MAX_FILE_MEGABYTES} MB. Check that it is the right file.", path.display())]
     TooLarge { path: PathBuf },
+    #[error("{} lists no servers. Give a file with `mcpServers`, `servers` or `mcp.servers` in it.", path.display())]
+    NoServers { path: PathBuf },
     #[error("{}, line {line}: {problem}", path.display())]
     Invalid { path: PathBuf, line: usize, problem: String },
 }

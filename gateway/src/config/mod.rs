@@ -2,7 +2,9 @@
 
 mod agent;
 mod error;
+mod export;
 mod file;
+mod import;
 mod model_table;
 mod server;
 mod server_rules;
@@ -18,8 +20,10 @@ use url::Url;
 use vault::Secret;
 
 pub use error::{ConfigError, Problem};
+pub use export::export;
+pub use import::{Import, Imported, Skipped, Taken};
 pub use server::ServerTable;
-pub use text::read_text;
+use text::read_text;
 
 use crate::channel::{BotSettings, Platform};
 use crate::model;

@@ -15,38 +15,49 @@ use crate::servers::{App, Declaration, Policy, Sandbox, Spec, Target, Writes};
 const LONGEST_TIMEOUT_SECONDS: i64 = 86_400;
 
 /// Every key is optional, so that one which does not belong can be told from one left out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with a `url`, a `command` or an `id`")]
-pub struct ServerTable {
-    /// A directory entry, in place of `url` or `command`.
-    pub id: Option<String>,
-    pub url: Option<String>,
-    pub transport: Option<Transport>,
-    pub command: Option<String>,
-    pub args: Option<Vec<String>>,
-    pub sandbox: Option<bool>,
-    pub network: Option<bool>,
-    pub auth: Option<Auth>,
-    pub key_header: Option<String>,
-    pub key_prefix: Option<String>,
-    pub scopes: Option<Vec<String>>,
-    pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    pub issuer: Option<String>,
-    pub authorization_endpoint: Option<String>,
-    pub token_endpoint: Option<String>,
-    pub device_authorization_endpoint: Option<String>,
-    pub revocation_endpoint: Option<String>,
-    pub timeout_seconds: Option<i64>,
-    pub allowed_tools: Option<BTreeSet<String>>,
-    pub disabled_tools: Option<BTreeSet<String>>,
-    pub writes: Option<Writes>,
-    pub require_declared_tools: Option<bool>,
-    pub operator_authored: Option<bool>,
-    pub headers: Option<BTreeMap<String, String>>,
-    pub env: Option<BTreeMap<String, String>>,
-    pub parameters: Option<BTreeMap<String, String>>,
-    pub fixed_arguments: Option<BTreeMap<String, String>>,
+macro_rules! server_table {
+    ($($key:ident: $value:ty,)+) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a table with a `url`, a `command` or an `id`")]
+        pub struct ServerTable {
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$value>,)+
+        }
+
+        impl ServerTable {
+            pub(super) const KEYS: &[&str] = &[$(stringify!($key)),+];
+        }
+    };
+}
+
+server_table! {
+    id: String,
+    url: String,
+    transport: Transport,
+    command: String,
+    args: Vec<String>,
+    sandbox: bool,
+    network: bool,
+    auth: Auth,
+    key_header: String,
+    key_prefix: String,
+    scopes: Vec<String>,
+    client_id: String,
+    client_secret: String,
+    issuer: String,
+    authorization_endpoint: String,
+    token_endpoint: String,
+    device_authorization_endpoint: String,
+    revocation_endpoint: String,
+    timeout_seconds: i64,
+    allowed_tools: BTreeSet<String>,
+    disabled_tools: BTreeSet<String>,
+    writes: Writes,
+    require_declared_tools: bool,
+    operator_authored: bool,
+    headers: BTreeMap<String, String>,
+    env: BTreeMap<String, String>,
+    parameters: BTreeMap<String, String>,
+    fixed_arguments: BTreeMap<String, String>,
 }
 
 impl ServerTable {

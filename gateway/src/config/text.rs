@@ -10,7 +10,7 @@ use super::ConfigError;
 pub(super) const MAX_FILE_MEGABYTES: u64 = 16;
 
 /// The text of a UTF-8 file, or of a UTF-16 one with a byte order mark, with `\n` for line ends.
-pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+pub(super) fn read_text(path: &Path) -> Result<String, ConfigError> {
     let unreadable = |cause| ConfigError::Unreadable { path: path.into(), cause };
     let limit = MAX_FILE_MEGABYTES << 20;
     let mut bytes = Vec::new();
