@@ -2,4 +2,5 @@
 #![cfg(test)]
 #![allow(dead_code, unused_imports, unused_macros, reason = "the world serves stories to come")]
 
+mod configuration;
 mod world;
