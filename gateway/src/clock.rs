@@ -40,6 +40,11 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }
 
+    /// Whole days since 1970.
+    pub(crate) fn day(self) -> i64 {
+        self.0 / millis(DAY)
+    }
+
     pub fn is_past(self) -> bool {
         self <= now()
     }

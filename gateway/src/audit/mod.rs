@@ -1,5 +1,6 @@
 //! Who did what, on which server, and how it went. No row holds an argument, a result or a secret.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::clock::{Time, millis, now};
 use crate::people::{AgentName, PersonId, ServerName};
-use crate::store::{Db, Tx, id, json_column, sql};
+use crate::store::{Db, Sql, Tx, id, json_column, sql};
 
 const LARGEST_PAGE: u32 = 1000;
 
@@ -101,23 +102,46 @@ impl Row {
         Self { outcome, millis: took.map(millis), ..self }
     }
 
-    /// Writes the row, or its outcome if the row is there.
     pub(crate) async fn record(&self, tx: &mut Tx) -> Result<()> {
-        let upsert = sql!(
-            "INSERT INTO audit (id, at, person, agent, server, action, detail, outcome, millis)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (id) DO UPDATE SET outcome = $8, millis = $9",
-            self.id,
-            self.at,
-            self.person,
-            &self.agent,
-            &self.server,
-            self.action,
-            &self.detail,
-            self.outcome,
-            self.millis
-        );
-        upsert.run(tx).await.map(drop)
+        record_all(tx, std::slice::from_ref(self)).await
     }
+}
+
+/// Writes each row, or its outcome if the row is there.
+pub(crate) async fn record_all(tx: &mut Tx, mut rows: &[Row]) -> Result<()> {
+    const BATCH: usize = 50;
+    static SINGLE: LazyLock<String> = LazyLock::new(|| upsert(1));
+    static BATCHED: LazyLock<String> = LazyLock::new(|| upsert(BATCH));
+    while !rows.is_empty() {
+        let (count, text) = if rows.len() >= BATCH { (BATCH, &*BATCHED) } else { (1, &*SINGLE) };
+        let statement = rows[..count].iter().fold(Sql::new(text), |statement, row| {
+            let subject = statement
+                .bind(row.id)
+                .bind(row.at)
+                .bind(row.person)
+                .bind(&row.agent)
+                .bind(&row.server);
+            subject.bind(row.action).bind(&row.detail).bind(row.outcome).bind(row.millis)
+        });
+        statement.run(tx).await?;
+        rows = &rows[count..];
+    }
+    Ok(())
+}
+
+fn upsert(rows: usize) -> String {
+    const COLUMNS: usize = 9;
+    let row = |row| {
+        (1..=COLUMNS)
+            .map(|column| format!("${}", row * COLUMNS + column))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    format!(
+        "INSERT INTO audit (id, at, person, agent, server, action, detail, outcome, millis) VALUES ({})
+         ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome, millis = excluded.millis",
+        (0..rows).map(row).collect::<Vec<_>>().join("), (")
+    )
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

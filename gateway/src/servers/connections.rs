@@ -75,6 +75,8 @@ pub struct Facts {
     pub authorized: Option<Checked>,
     /// Why the state is not `connected`.
     pub problem: Option<String>,
+    /// How the holder signed in.
+    pub way: Option<directory::Auth>,
     pub resource: Option<String>,
     pub scopes: Vec<String>,
     pub expires: Option<Time>,

@@ -90,7 +90,7 @@ pub(crate) async fn named(db: &mut Db, agent: &AgentName, name: &ServerName) -> 
     if let Some(server) = find(db, agent, name).await? {
         return Ok(server);
     }
-    let names: Vec<_> = of(db, agent).await?.iter().map(|server| server.name.to_string()).collect();
+    let names: Vec<_> = names(db, agent).await?.iter().map(ServerName::to_string).collect();
     let has = if names.is_empty() { "none yet".to_owned() } else { names.join(", ") };
     Err(Error::NotFound(format!(
         "The agent {agent} has no server named {name}. Its servers: {has}."
@@ -99,6 +99,10 @@ pub(crate) async fn named(db: &mut Db, agent: &AgentName, name: &ServerName) -> 
 
 pub(crate) async fn of(db: &mut Db, agent: &AgentName) -> Result<Vec<Server>> {
     sql!("SELECT * FROM servers WHERE agent = $1 ORDER BY name", agent).all(db).await
+}
+
+pub(crate) async fn names(db: &mut Db, agent: &AgentName) -> Result<Vec<ServerName>> {
+    sql!("SELECT name FROM servers WHERE agent = $1 ORDER BY name", agent).values(db).await
 }
 
 pub(crate) async fn managed_by_file(db: &mut Db) -> Result<Vec<Server>> {

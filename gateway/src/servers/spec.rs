@@ -26,6 +26,8 @@ pub struct Declaration {
 pub struct Spec {
     /// The service's name, for cards.
     pub title: String,
+    /// A Simple Icons slug.
+    pub icon: Option<String>,
     /// The id of its directory entry. Without one the server is unlisted.
     pub integration: Option<String>,
     pub target: Target,
@@ -165,6 +167,7 @@ impl Spec {
         };
         Self {
             title: entry.name.clone(),
+            icon: entry.icon.clone(),
             integration: Some(entry.id.clone()),
             target,
             trusted_host: entry.author == Author::Operator,

@@ -6,7 +6,7 @@ use vault::Secret;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Template(pub String);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reference<'t> {
     /// One of the agent's named secrets.
     Vault(&'t str),
@@ -21,10 +21,10 @@ impl Template {
 
     /// Replaces each reference once, so a value that looks like a reference stays as it is.
     /// Fails with the first reference that has no value.
-    pub fn fill(
-        &self,
-        value: impl Fn(Reference<'_>) -> Option<Secret>,
-    ) -> Result<Secret, Reference<'_>> {
+    pub fn fill<'t>(
+        &'t self,
+        value: impl Fn(Reference<'t>) -> Option<Secret>,
+    ) -> Result<Secret, Reference<'t>> {
         let mut filled = String::new();
         for (text, reference) in self.pieces() {
             filled.push_str(text);

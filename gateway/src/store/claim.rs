@@ -10,3 +10,7 @@ pub(crate) async fn claim(tx: &mut Tx, name: &str) -> Result<bool> {
         .run(tx)
         .await
 }
+
+pub(crate) async fn is_claimed(db: &mut super::Db, name: &str) -> Result<bool> {
+    Ok(sql!("SELECT at FROM claims WHERE name = $1", name).value::<i64>(db).await?.is_some())
+}

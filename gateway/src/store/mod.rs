@@ -9,6 +9,7 @@ mod claim;
 mod column;
 mod lease;
 mod open;
+mod retention;
 mod signal;
 mod sql;
 
@@ -20,7 +21,7 @@ use sqlx::{Any, AnyPool, Transaction};
 
 pub use bucket::Rate;
 pub(crate) use cache::Cache;
-pub(crate) use claim::claim;
+pub(crate) use claim::{claim, is_claimed};
 pub(crate) use column::{from_column, id, json_column, next_id, to_column};
 pub(crate) use lease::{HEARTBEAT, Lease};
 pub use open::Database;

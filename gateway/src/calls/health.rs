@@ -1,0 +1,241 @@
+//! The health check: list a connection's tools with its credential, and act on what that shows.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use url::Url;
+
+use super::trouble::{keeper, reconnection};
+use super::{result, sign_in_ask};
+use crate::asks::{self, Ask, Ending, Stage, Subject};
+use crate::audit::Action;
+use crate::channel::Urgency;
+use crate::clock::{Time, now};
+use crate::conversations::posts::{self, Post};
+use crate::credentials::{Access, Failure, note};
+use crate::mcp::{Endpoint, Listing, McpError};
+use crate::servers::tools::Tools;
+use crate::servers::{self, Connection, Holder, Server, ServerId, State, Switch, connections};
+use crate::store::Tx;
+use crate::{Gateway, Result, conversations, people, prose};
+
+/// Under a day, so that a refresh token that lasts a day is renewed in time.
+const SLOWEST_CHECK: Duration = Duration::from_hours(22);
+const OUTAGE_WORTH_TELLING: Duration = Duration::from_mins(10);
+const PROBE_HOLDS_FOR: Duration = Duration::from_secs(5);
+
+/// The last failed probe of each address, which answers for all who hold a credential for it.
+#[derive(Default)]
+pub(crate) struct Reachability(Mutex<HashMap<Url, (Instant, McpError)>>);
+
+impl Gateway {
+    pub(crate) async fn schedule_check(&self, server: ServerId, holder: Holder) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        if let Some(connection) = connections::find(&mut tx, server, holder)
+            .await?
+            .filter(|it| it.state != State::NeedsReconnect)
+        {
+            connections::save(&mut tx, &Connection { due_at: now(), ..connection }).await?;
+        }
+        self.memo.reachability.0.lock().clear();
+        tx.commit().await
+    }
+
+    /// Checks the connection if it is due, and says whether it was.
+    pub(crate) async fn check(&self, server: ServerId, holder: Holder) -> Result<bool> {
+        let check = async {
+            let connection =
+                connections::find(&mut *self.store.read().await?, server, holder).await?;
+            match connection.filter(|connection| connection.due_at.is_past()) {
+                Some(due) => self.check_alone(due).await.map(|()| true),
+                None => Ok(false),
+            }
+        };
+        self.store.exclusively(format!("check:{server}:{holder}"), check).await
+    }
+
+    async fn check_alone(&self, before: Connection) -> Result<()> {
+        let (id, holder) = (before.server, before.holder);
+        let probed = servers::get(&mut *self.store.read().await?, id).await?;
+        let next = self.next_check(&probed, &before);
+        let listed = self.probe(&probed, &before, next).await?.map_err(Failure::of_listing);
+
+        let mut tx = self.store.write().await?;
+        let mut server = servers::get(&mut tx, id).await?;
+        let current = connections::find(&mut tx, id, holder).await?;
+        // A sign-in or an edit that came in between knows better.
+        let Some(mut connection) = current
+            .filter(|it| it.facts.listed == before.facts.listed && server.spec == probed.spec)
+        else {
+            return Ok(());
+        };
+        note(&mut tx, &server, &mut connection, listed.as_ref().map(drop)).await?;
+        match listed {
+            Ok((listing, access)) => {
+                adopt(&mut tx, &mut server, &mut connection, listing, &access).await?;
+                connection.due_at = next;
+            }
+            Err(Failure::Refused(challenge)) if !server.spec.has_configured_key() => {
+                let ask = sign_in_ask(
+                    keeper(&mut tx, &connection, None).await?,
+                    &server,
+                    reconnection(&server, &connection, challenge),
+                );
+                // No link yet: background work never starts a sign-in.
+                let ask = Ask { stage: Stage::Waiting, ..ask }.open(&mut tx, None).await?;
+                if matches!(ask.stage, Stage::Waiting) && !posts::has_card(&mut tx, ask.id).await? {
+                    ask.show(&mut tx, Urgency::Silent).await?;
+                }
+            }
+            // A command is never started just to probe it. The next call tries again.
+            Err(_) if !server.spec.target.is_remote() => connection.due_at = Time::NEVER,
+            Err(_) => {}
+        }
+        report_outage(&mut tx, &mut server, &connection).await?;
+        connections::save(&mut tx, &connection).await?;
+        tx.commit().await
+    }
+
+    /// Unused connections back off, and jitter keeps many from falling due together.
+    pub(crate) fn next_check(&self, server: &Server, connection: &Connection) -> Time {
+        if !server.spec.target.is_remote() {
+            return Time::NEVER;
+        }
+        let wait = (now().since(connection.used_at) / 4)
+            .min(SLOWEST_CHECK)
+            .max(self.config().health_interval);
+        now() + wait.mul_f64(rand::random_range(0.8..1.0))
+    }
+
+    async fn probe(
+        &self,
+        server: &Server,
+        connection: &Connection,
+        next: Time,
+    ) -> Result<Result<(Listing, Arc<Access>), Failure>> {
+        let holder = connection.holder;
+        let access = match self.access(server, holder).await? {
+            Ok(access) => access,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        // The grant is renewed even while the server is down, or a long outage would end it.
+        let lapsing = access.grant.as_deref().filter(|grant| {
+            grant.refresh_token.is_some() && grant.expires.is_some_and(|end| end <= next)
+        });
+        if let Some(grant) = lapsing
+            && let Err(refused @ Failure::Refused(_)) = self.renew(server, holder, grant).await?
+        {
+            return Ok(Err(refused));
+        }
+        let url = match &access.dial.endpoint {
+            Endpoint::Remote { url, .. } => Some(url),
+            Endpoint::Process(_) => None,
+        };
+        let list = |access: Arc<Access>| async move {
+            let failed = &self.memo.reachability.0;
+            failed.lock().retain(|_, (at, _)| at.elapsed() < PROBE_HOLDS_FOR);
+            if let Some((_, error)) = url.and_then(|url| failed.lock().get(url).cloned()) {
+                return Err(error);
+            }
+            let listed = self.sessions.list_tools(&access.dial).await;
+            if let (Some(url), Err(error @ McpError::Unreachable(_))) = (url, &listed) {
+                failed.lock().insert(url.clone(), (Instant::now(), error.clone()));
+            }
+            listed
+        };
+        Box::pin(self.with_access(server, holder, list)).await
+    }
+}
+
+/// Takes a listing into `connection`, which the caller saves, and asks about changes that need a look.
+pub(crate) async fn adopt(
+    tx: &mut Tx,
+    server: &mut Server,
+    connection: &mut Connection,
+    listing: Listing,
+    access: &Access,
+) -> Result<()> {
+    if server.learned.transport != Some(listing.transport) {
+        server.learned.transport = Some(listing.transport);
+        servers::save(tx, server).await?;
+    }
+    let listed = result::scrub_any(&listing.tools, &access.secrets).unwrap_or_default();
+    connection.facts.browsable = listing.offers_resources || listing.offers_prompts;
+    if connection.facts.listed.replace(now()).is_none() {
+        connection.tools = Tools::pin(server, listed);
+        return Ok(());
+    }
+    let revised = connection.tools.revise(server, listed);
+    let differences = revised.differences(&connection.tools).join(", ");
+    connection.tools = revised;
+    if !differences.is_empty() {
+        server.audit(Action::ToolsChanged, None).about(differences).record(tx).await?;
+    }
+    ask_for_review(tx, server, connection).await
+}
+
+async fn ask_for_review(tx: &mut Tx, server: &Server, connection: &Connection) -> Result<()> {
+    let unseen =
+        connection.tools.0.iter().filter(|tool| tool.switch(&server.policy) == Switch::Unseen);
+    let tools: Vec<_> = unseen
+        .map(|tool| (tool.name().to_owned(), tool.fingerprint(), tool.difference()))
+        .collect();
+    let holder = connection.holder;
+    let reviewer = match keeper(tx, connection, None).await? {
+        keeper if server.is_listed() || people::get(tx, keeper).await?.is_owner() => keeper,
+        _ => people::first_owner(tx).await?.id,
+    };
+    let ask = Ask::about(
+        reviewer,
+        server,
+        &format!("review {holder}"),
+        Subject::Review { holder, tools: tools.clone() },
+    );
+    if let Some(mut earlier) = asks::latest_like(tx, &ask).await? {
+        let same =
+            matches!(&earlier.subject, Subject::Review { tools: shown, .. } if *shown == tools);
+        match earlier.ending() {
+            None | Some(Ending::Declined(_)) if same => return Ok(()),
+            None => {
+                earlier
+                    .settle(tx, Ending::Void("The tools have changed again".into()), None)
+                    .await?
+            }
+            Some(_) => {}
+        }
+    }
+    if !tools.is_empty() {
+        ask.open(tx, None).await?.show(tx, Urgency::Silent).await?;
+    }
+    Ok(())
+}
+
+/// Owners hear once when an outage has lasted, and once when it is over.
+async fn report_outage(tx: &mut Tx, server: &mut Server, connection: &Connection) -> Result<()> {
+    let lasting =
+        connection.facts.down_since.is_some_and(|since| (since + OUTAGE_WORTH_TELLING).is_past());
+    let text = match (server.learned.outage_reported, &connection.facts.problem) {
+        (false, Some(problem)) if lasting => format!(
+            "{} It has been down for ten minutes, and I keep trying.",
+            prose::sentence(problem)
+        ),
+        (true, None)
+            if connections::holders(tx, server.id).await?.iter().all(|(holder, state)| {
+                *holder == connection.holder || *state != State::Unreachable
+            }) =>
+        {
+            format!("{} is reachable again.", server.spec.title)
+        }
+        _ => return Ok(()),
+    };
+    server.learned.outage_reported = lasting;
+    servers::save(tx, server).await?;
+    conversations::tell_owners(
+        tx,
+        &server.agent,
+        &Post { urgency: Urgency::Silent, ..Post::text(prose::literal(&text)) },
+    )
+    .await
+}

@@ -1,0 +1,49 @@
+//! The audit of calls. A write's row is stored before it is sent; the rest is stored in batches.
+
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{Caller, Offered};
+use crate::audit::{Action, Row};
+use crate::clock::now;
+use crate::servers::{Holder, ServerId, connections};
+use crate::{Gateway, Result};
+
+/// While the database is down, rows past this many are dropped so that memory stays bounded.
+const MOST_WAITING: usize = 100_000;
+
+#[derive(Default)]
+pub(crate) struct ReadCalls {
+    waiting: Mutex<(Vec<Row>, HashSet<(ServerId, Holder)>)>,
+    pub added: Notify,
+}
+
+impl ReadCalls {
+    pub fn push(&self, row: Row, used: Option<(ServerId, Holder)>) {
+        let (rows, connections) = &mut *self.waiting.lock();
+        if rows.len() < MOST_WAITING {
+            rows.push(row);
+        }
+        connections.extend(used);
+        self.added.notify_one();
+    }
+}
+
+pub(super) fn row(caller: &Caller<'_>, offered: &Offered<'_>) -> Row {
+    offered.line.server.audit(Action::Called, caller.actor.person.id).about(offered.tool.name())
+}
+
+impl Gateway {
+    pub(crate) async fn flush_calls(&self) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        let (rows, used) = std::mem::take(&mut *self.memo.read_calls.waiting.lock());
+        crate::audit::record_all(&mut tx, &rows).await?;
+        for (server, holder) in used {
+            connections::used(&mut tx, server, holder, now() + self.config().health_interval)
+                .await?;
+        }
+        tx.commit().await
+    }
+}

@@ -1,0 +1,103 @@
+//! Work that a conversation has accepted. A row stays until its answer is queued.
+
+use serde::{Deserialize, Serialize};
+
+use super::Stored;
+use crate::Result;
+use crate::channel::Attachment;
+use crate::people::PersonId;
+use crate::store::{ConversationId, Db, ServerId, Signal, Tx, json_column, next_id, sql};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Work {
+    Message {
+        text: String,
+        quoted: Option<String>,
+        attachments: Vec<Attachment>,
+        uploads: Vec<Stored>,
+    },
+    /// A command without its slash: `connect notion`.
+    Command(String),
+    /// A parked request carries on, with a note that tells the model what happened.
+    Resume { note: String, request: Request },
+}
+
+/// What a person asked for, and what has been settled about it so far.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub(crate) text: String,
+    /// Servers whose personal credential may answer this request in a group.
+    pub(crate) cleared: Vec<ServerId>,
+    /// A result looked like planted instructions, so every write asks.
+    pub(crate) tainted: bool,
+}
+
+json_column!(Work, Request);
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub(crate) struct Item {
+    pub id: i64,
+    pub person: PersonId,
+    pub work: Work,
+    /// Above zero once a turn has begun on it, and so has put it into the history.
+    pub attempts: i64,
+}
+
+pub(crate) async fn push(
+    tx: &mut Tx,
+    conversation: ConversationId,
+    person: PersonId,
+    work: &Work,
+) -> Result<()> {
+    tx.signal(Signal::Inbox(conversation));
+    let insert =
+        "INSERT INTO inbox (id, conversation, person, work, attempts) VALUES ($1, $2, $3, $4, 0)";
+    sql!(insert, next_id(), conversation, person, work).run(tx).await.map(drop)
+}
+
+/// Oldest first.
+pub(crate) async fn waiting(db: &mut Db, conversation: ConversationId) -> Result<Vec<Item>> {
+    sql!(
+        "SELECT id, person, work, attempts FROM inbox WHERE conversation = $1 ORDER BY id LIMIT 50",
+        conversation
+    )
+    .all(db)
+    .await
+}
+
+pub(crate) async fn conversations(db: &mut Db) -> Result<Vec<ConversationId>> {
+    sql!("SELECT DISTINCT conversation FROM inbox").values(db).await
+}
+
+/// False if the item was stopped, or taken by another node, since it was read.
+pub(crate) async fn begin(tx: &mut Tx, item: &Item) -> Result<bool> {
+    sql!(
+        "UPDATE inbox SET attempts = $2 + 1 WHERE id = $1 AND attempts = $2",
+        item.id,
+        item.attempts
+    )
+    .run(tx)
+    .await
+}
+
+pub(crate) async fn finish(tx: &mut Tx, item: &Item) -> Result<()> {
+    sql!("DELETE FROM inbox WHERE id = $1", item.id).run(tx).await.map(drop)
+}
+
+/// Drops the turn that is running and what `person` has queued. Says whether there was any.
+pub(crate) async fn stop(
+    tx: &mut Tx,
+    conversation: ConversationId,
+    person: PersonId,
+) -> Result<bool> {
+    tx.signal(Signal::Stop(conversation));
+    sql!(
+        "DELETE FROM inbox WHERE conversation = $1 AND (attempts > 0 OR person = $2)",
+        conversation,
+        person
+    )
+    .run(tx)
+    .await
+}

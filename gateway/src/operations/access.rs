@@ -1,0 +1,159 @@
+//! Logging in, and the tokens that stand for a person.
+
+use vault::{Digest, Secret};
+
+use crate::audit::{self, Action};
+use crate::people::{
+    self, Access, Actor, AgentName, Person, PersonId, Purpose, Token, TokenId, Via, tokens,
+};
+use crate::{Error, Gateway, Result, prose};
+
+impl Gateway {
+    /// The first owner, acting with access to the machine.
+    pub async fn operator(&self) -> Result<Actor> {
+        Ok(Actor {
+            person: people::first_owner(&mut *self.store.read().await?).await?,
+            via: Via::Operator,
+        })
+    }
+
+    /// The token for the command line: `existing` if that still works.
+    pub async fn operator_token(&self, existing: Option<Secret>) -> Result<Secret> {
+        if let Some(token) = existing
+            && self.authenticate(&token).await?.is_some_and(|actor| actor.via == Via::Operator)
+        {
+            return Ok(token);
+        }
+        let mut tx = self.store.write().await?;
+        let owner = people::first_owner(&mut tx).await?;
+        let token = tokens::mint(&mut tx, owner.id, &Purpose::Operator).await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    /// Who a dashboard session, the command line's token or an `/mcp` token stands for.
+    pub async fn authenticate(&self, bearer: &Secret) -> Result<Option<Actor>> {
+        let Some((token, person)) = self.bearer(bearer).await? else { return Ok(None) };
+        let via = match token.purpose {
+            Purpose::Session => Via::Dashboard,
+            Purpose::Operator => Via::Operator,
+            Purpose::Client { agent, access, .. } => Via::Client { agent, access },
+            _ => return Ok(None),
+        };
+        Ok(Some(Actor { person, via }))
+    }
+
+    pub(crate) async fn bearer(&self, bearer: &Secret) -> Result<Option<(Token, Person)>> {
+        let digest = Digest::of(bearer);
+        let load = async {
+            let db = &mut *self.store.read().await?;
+            let Some(token) = tokens::find(db, &digest).await? else { return Ok(None) };
+            let person = people::get(db, token.person).await?;
+            Ok(Some((token, person)))
+        };
+        Ok(self
+            .memo
+            .bearers
+            .get(&self.store, digest.clone(), load)
+            .await?
+            .filter(|(token, _)| !token.expires_at.is_past()))
+    }
+
+    pub(crate) async fn actor(&self, person: PersonId) -> Result<Actor> {
+        Ok(Actor {
+            person: people::get(&mut *self.store.read().await?, person).await?,
+            via: Via::Chat,
+        })
+    }
+
+    /// A one-time link into the dashboard.
+    pub async fn login_link(&self, actor: &Actor) -> Result<Secret> {
+        let mut tx = self.store.write().await?;
+        let token = tokens::mint(&mut tx, actor.person.id, &Purpose::Login).await?;
+        tx.commit().await?;
+        Ok(Secret::new(self.own_url(&format!("/login/{}", token.expose())).await?))
+    }
+
+    /// Spends a login link's token, and gives a session.
+    pub async fn log_in(&self, token: &Secret) -> Result<Secret> {
+        let mut tx = self.store.write().await?;
+        let found = tokens::find(&mut tx, &Digest::of(token))
+            .await?
+            .filter(|token| token.purpose == Purpose::Login);
+        let why = "This login link has expired or was used. Get a new one with `switchboard login`, or send /login to the bot.";
+        let link = found.ok_or_else(|| Error::Forbidden(why.into()))?;
+        tokens::revoke(&mut tx, link.id).await?;
+        let session = tokens::mint(&mut tx, link.person, &Purpose::Session).await?;
+        Action::LoggedIn.by(link.person).record(&mut tx).await?;
+        tx.commit().await?;
+        Ok(session)
+    }
+
+    pub async fn log_out(&self, session: &Secret) -> Result<()> {
+        let mut tx = self.store.write().await?;
+        if let Some(token) = tokens::find(&mut tx, &Digest::of(session))
+            .await?
+            .filter(|token| token.purpose == Purpose::Session)
+        {
+            tokens::revoke(&mut tx, token.id).await?;
+        }
+        tx.commit().await
+    }
+
+    /// A token for `/mcp`, which acts as this person on one agent.
+    pub async fn create_token(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        label: &str,
+        access: Access,
+    ) -> Result<Secret> {
+        actor.must_have(agent)?;
+        self.agent(agent).await?;
+        let label = prose::label(label);
+        let mut tx = self.store.write().await?;
+        Action::CreatedToken
+            .by(actor.person.id)
+            .on_agent(agent)
+            .about(&label)
+            .record(&mut tx)
+            .await?;
+        let token = tokens::mint(
+            &mut tx,
+            actor.person.id,
+            &Purpose::Client { label, agent: agent.clone(), access },
+        )
+        .await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    /// The `/mcp` tokens, sessions and remembered browsers that the actor may revoke, newest first.
+    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
+        let mut all = tokens::all(&mut *self.store.read().await?).await?;
+        all.retain(|token| {
+            matches!(token.purpose, Purpose::Client { .. } | Purpose::Session | Purpose::Browser)
+        });
+        all.retain(|token| token.person == actor.person.id || actor.person.is_owner());
+        Ok(all)
+    }
+
+    pub async fn revoke_token(&self, actor: &Actor, id: TokenId) -> Result<()> {
+        if !self.tokens(actor).await?.iter().any(|token| token.id == id) {
+            return Err(Error::NotFound(format!("You have no token {id}.")));
+        }
+        let mut tx = self.store.write_durably().await?;
+        tokens::revoke(&mut tx, id).await?;
+        Action::RevokedToken.by(actor.person.id).about(id.to_string()).record(&mut tx).await?;
+        tx.commit().await
+    }
+
+    /// Newest first. A member sees only their own rows.
+    pub async fn audit(&self, actor: &Actor, mut filter: audit::Filter) -> Result<Vec<audit::Row>> {
+        if !actor.person.is_owner() {
+            filter.person = Some(actor.person.id);
+        }
+        self.flush_calls().await?;
+        audit::search(&mut *self.store.read().await?, &filter).await
+    }
+}

@@ -1,0 +1,317 @@
+//! Connecting, disconnecting and sharing.
+
+use directory::{Admits, Auth};
+use serde::{Deserialize, Serialize};
+
+use super::routes::channel_named;
+use super::servers::{create, may_remove};
+use crate::asks::{self, Ask, Heading, Parking, SignIn, Subject};
+use crate::audit::Action;
+use crate::calls::sign_in_ask;
+use crate::channel::Urgency;
+use crate::credentials::Credential;
+use crate::people::{self, Actor, AgentName, ServerName, Via};
+use crate::servers::{
+    self, Connection, Declaration, Holder, Policy, Server, Source, Spec, State, connections,
+    consents,
+};
+use crate::store::{AskId, Tx};
+use crate::{Error, Gateway, Result, process};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wanted {
+    /// One of the agent's servers, a directory entry, a chat platform or a server's address.
+    pub service: String,
+    /// Another entry for the same service, or a way to sign in such as `api-key`.
+    pub route: Option<String>,
+    /// A name of its own makes it a second server, for a second account.
+    pub name: Option<ServerName>,
+    /// Signs in anew even if it is connected.
+    pub again: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Connecting {
+    Already {
+        server: ServerName,
+        tools: usize,
+    },
+    /// The ask waits for the actor.
+    Asked(AskId),
+    /// It waits for the owner of this name.
+    AskedOwner(String),
+}
+
+impl Gateway {
+    /// Adds the server if it is new, and opens the ask that connects it. From a chat, its card is sent.
+    pub async fn connect(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        wanted: Wanted,
+        parking: Option<&Parking>,
+    ) -> Result<Connecting> {
+        actor.must_have(agent)?;
+        actor.must_be_able_to_change()?;
+        let toolbox = self.toolbox(agent, actor.person.id).await?;
+        let way = wanted
+            .route
+            .as_ref()
+            .and_then(|route| serde_json::from_value(route.trim().to_lowercase().into()).ok());
+        let directory = self.directory();
+        let other_entry =
+            wanted.route.as_ref().filter(|route| way.is_none() && directory.get(route).is_some());
+        let service = other_entry.unwrap_or(&wanted.service).trim();
+        let named = toolbox
+            .line(service)
+            .filter(|line| wanted.name.as_ref().is_none_or(|name| *name == line.server.name));
+        if let Some(line) = named {
+            return self.sign_in(actor, &line.server, way, &wanted, parking).await;
+        }
+        if let Some(platform) = channel_named(service) {
+            return self
+                .offer_setting(actor, agent, Some(platform), parking)
+                .await
+                .map(Connecting::Asked);
+        }
+        let spec = match directory.by_url(service) {
+            Some(entry) => Spec::listed(entry),
+            None if service.contains("://") => Spec::unlisted(service)?,
+            None => Spec::listed(&self.entry(service)?),
+        };
+        let same = |server: &Server| {
+            server.spec.target.destination() == spec.target.destination()
+                && wanted.name.as_ref().is_none_or(|name| *name == server.name)
+        };
+        if let Some(line) = toolbox.lines.iter().find(|line| same(&line.server)) {
+            return self.sign_in(actor, &line.server, way, &wanted, parking).await;
+        }
+        let name = wanted
+            .name
+            .clone()
+            .unwrap_or_else(|| ServerName::like(spec.integration.as_ref().unwrap_or(&spec.title)));
+        let declaration = Declaration { name, spec, policy: Policy::default() };
+        if declaration.spec.integration.is_none() || !declaration.spec.target.is_remote() {
+            return self.ask_to_admit(actor, agent, declaration, parking).await;
+        }
+        let mut tx = self.store.write().await?;
+        let server =
+            create(&mut tx, actor, agent, declaration, Source::Person(actor.person.id)).await?;
+        tx.commit().await?;
+        self.sign_in(actor, &server, way, &wanted, parking).await
+    }
+
+    async fn sign_in(
+        &self,
+        actor: &Actor,
+        server: &Server,
+        way: Option<Auth>,
+        wanted: &Wanted,
+        parking: Option<&Parking>,
+    ) -> Result<Connecting> {
+        let person = actor.person.id;
+        if server.spec.has_configured_key()
+            || !server.spec.target.is_remote() && server.auth().is_none()
+        {
+            let view = self.check_now(actor, &server.agent, &server.name).await?;
+            return match view.facts.problem {
+                Some(problem) => Err(Error::Refused(crate::prose::sentence(&problem))),
+                None => Ok(Connecting::Already { server: view.name, tools: view.tools.len() }),
+            };
+        }
+        let toolbox = self.toolbox(&server.agent, person).await?;
+        let connection =
+            toolbox.line(server.name.as_str()).and_then(|line| line.connection.as_ref());
+        if let Some(live) =
+            connection.filter(|it| it.state == State::Connected && !wanted.again && way.is_none())
+        {
+            return Ok(Connecting::Already {
+                server: server.name.clone(),
+                tools: live.tools.0.len(),
+            });
+        }
+        // An owner mends a shared credential in place. Anyone else gets their own.
+        let mends_shared = connection
+            .is_some_and(|it| it.facts.shared_by.is_some() && it.state == State::NeedsReconnect)
+            && actor.person.is_owner();
+        let holder = if mends_shared { Holder::AGENT } else { person.into() };
+        let closed = server.spec.oauth.admits == Admits::ApprovedClients;
+        let open_way = server.spec.auth.iter().copied().find(|way| closed && *way != Auth::Oauth);
+        let way = way.or(connection.and_then(|it| it.facts.way)).or(open_way).or(server.auth());
+        let sign_in = SignIn {
+            tapped: parking.is_none() && matches!(actor.via, Via::Dashboard | Via::Operator),
+            ..SignIn::new(holder, way)
+        };
+        Ok(Connecting::Asked(
+            self.offer(sign_in_ask(person, server, sign_in), actor, parking).await?.id,
+        ))
+    }
+
+    /// Nothing is stored as a server, and nothing is dialled or run, until an owner has seen it all.
+    async fn ask_to_admit(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        declaration: Declaration,
+        parking: Option<&Parking>,
+    ) -> Result<Connecting> {
+        let spec = &declaration.spec;
+        if let servers::Target::Remote { url, .. } = &spec.target {
+            let url = url.parse().map_err(Error::refused)?;
+            let allowed =
+                self.net.request(&crate::net::Reach::Public, reqwest::Method::GET, &url).map(drop);
+            allowed.map_err(|error| {
+                Error::Refused(format!("That server cannot be added here: {error}."))
+            })?;
+        } else if let Err(why) = process::sandbox_available().await {
+            let others = self.other_routes(spec).unwrap_or_default();
+            return Err(Error::Refused(format!(
+                "{} runs on this machine and needs a sandbox: {why} {others}",
+                spec.title
+            )));
+        }
+        let mut tx = self.store.write().await?;
+        if servers::find(&mut tx, agent, &declaration.name).await?.is_some() {
+            return Err(Error::Refused(format!(
+                "The agent already has another server named {}. Choose a different name.",
+                declaration.name
+            )));
+        }
+        let requester = actor.person.id;
+        let owner = if actor.person.is_owner() {
+            actor.person.clone()
+        } else {
+            people::first_owner(&mut tx).await?
+        };
+        let (heading, topic) = (
+            Heading::of(&declaration.name, spec),
+            format!("admit {agent} {requester} {} {}", declaration.name, spec.target.destination()),
+        );
+        let ask = Ask::new(
+            owner.id,
+            agent,
+            heading,
+            topic,
+            Subject::Admit { declaration: Box::new(declaration), requester },
+        );
+        let ask = ask.open(&mut tx, parking).await?;
+        if parking.is_some() || owner.id != requester || matches!(actor.via, Via::Client { .. }) {
+            ask.show(&mut tx, Urgency::Normal).await?;
+        }
+        tx.commit().await?;
+        Ok(if owner.id == requester {
+            Connecting::Asked(ask.id)
+        } else {
+            Connecting::AskedOwner(owner.name)
+        })
+    }
+
+    /// A model only proposes a removal. The person's tap does it.
+    pub(crate) async fn ask_to_remove(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        name: &ServerName,
+        parking: Option<&Parking>,
+    ) -> Result<AskId> {
+        actor.must_have(agent)?;
+        actor.must_be_able_to_change()?;
+        let mut tx = self.store.write().await?;
+        let server = servers::named(&mut tx, agent, name).await?;
+        if connections::find(&mut tx, server.id, actor.person.id.into()).await?.is_none() {
+            may_remove(&mut tx, actor, &server).await?;
+        }
+        let origin = parking.map(|parking| parking.conversation);
+        let ask = Ask { origin, ..Ask::about(actor.person.id, &server, "remove", Subject::Remove) }
+            .open(&mut tx, None)
+            .await?;
+        ask.show(&mut tx, Urgency::Normal).await?;
+        tx.commit().await?;
+        Ok(ask.id)
+    }
+
+    /// Deletes the actor's credential, or for an owner who has none the shared one, voids open links
+    /// and revokes the grant. Says in a sentence or two what happened.
+    pub async fn disconnect(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        name: &ServerName,
+    ) -> Result<String> {
+        actor.must_have(agent)?;
+        actor.must_be_able_to_change()?;
+        let person = actor.person.id;
+        let mut tx = self.store.write_durably().await?;
+        let server = servers::named(&mut tx, agent, name).await?;
+        let holders = connections::holders(&mut tx, server.id).await?;
+        let held = |holder: Holder| holders.iter().any(|(it, _)| *it == holder);
+        let holder =
+            if !held(person.into()) && held(Holder::AGENT) { Holder::AGENT } else { person.into() };
+        if holder == Holder::AGENT {
+            actor.must_be_owner("disconnect what the whole agent shares")?;
+            if self
+                .credential(&mut tx, &server, holder)
+                .await
+                .is_ok_and(|credential| credential.is_none())
+            {
+                return Err(Error::Refused(format!(
+                    "{name} has no sign-in to disconnect. Remove the server instead."
+                )));
+            }
+        }
+        let dropped = self.sign_out(&mut tx, actor, &server, holder).await?;
+        tx.commit().await?;
+        Ok(match dropped {
+            Some(credential) => format!("Disconnected {name}. {}", self.revoke(&credential).await)
+                .trim_end()
+                .to_owned(),
+            None if held(holder) => format!("Disconnected {name}."),
+            None => {
+                format!("You were not signed in to {name}. Any open link for it no longer works.")
+            }
+        })
+    }
+
+    pub(super) async fn sign_out(
+        &self,
+        tx: &mut Tx,
+        actor: &Actor,
+        server: &Server,
+        holder: Holder,
+    ) -> Result<Option<Credential>> {
+        asks::void(tx, server.id, holder.person(), "Disconnected").await?;
+        consents::withdraw(tx, server.id, holder.person()).await?;
+        server.audit(Action::Disconnected, actor.person.id).record(tx).await?;
+        self.drop_credential(tx, server, holder).await
+    }
+
+    /// Hands the owner's credential to the agent, for everyone who has none of their own.
+    pub async fn share(&self, actor: &Actor, agent: &AgentName, name: &ServerName) -> Result<()> {
+        actor.must_be_owner("share a credential")?;
+        let server = servers::named(&mut *self.store.read().await?, agent, name).await?;
+        let own = actor.person.id.into();
+        let handing_over = async {
+            let mut tx = self.store.write_durably().await?;
+            let connection = connections::find(&mut tx, server.id, own).await?;
+            let (Some(mut connection), Some(credential)) =
+                (connection, self.drop_credential(&mut tx, &server, own).await?)
+            else {
+                return Err(Error::Refused(format!(
+                    "You have no sign-in of your own to {name}. Connect it first."
+                )));
+            };
+            let replaced = self.drop_credential(&mut tx, &server, Holder::AGENT).await?;
+            self.keep_credential(&mut tx, &server, Holder::AGENT, &credential).await?;
+            connection.facts.shared_by = Some(actor.person.id);
+            connections::save(&mut tx, &Connection { holder: Holder::AGENT, ..connection }).await?;
+            server.audit(Action::Shared, actor.person.id).record(&mut tx).await?;
+            tx.commit().await?;
+            self.revoke_later(replaced.into_iter().collect());
+            Ok(())
+        };
+        // Not in the middle of a refresh, whose rotated token would be lost.
+        self.store.exclusively(format!("grant:{}:{own}", server.id), handing_over).await
+    }
+}

@@ -1,0 +1,87 @@
+//! Bringing the tables in line with `switchboard.toml`, at start and on reload.
+
+use std::sync::Arc;
+
+use directory::Directory;
+
+use super::people::UNNAMED_OWNER;
+use crate::config::Config;
+use crate::people::{self, Agent, AgentName, Granted, Person, Profile, Role, agents};
+use crate::servers::{self, Source};
+use crate::store::{Signal, Tx};
+use crate::{Error, Gateway, Result};
+
+impl Gateway {
+    /// The first start creates one owner and the main agent.
+    pub(crate) async fn found(tx: &mut Tx) -> Result<()> {
+        if agents::find(tx, &AgentName::default()).await?.is_none() {
+            agents::save(tx, &Agent { name: AgentName::default(), profile: Profile::default() })
+                .await?;
+            people::save(tx, &Person::new(UNNAMED_OWNER, Role::Owner, Granted::default())).await?;
+        }
+        Ok(())
+    }
+
+    /// Applies a new configuration, and the operator's directory entries as they are now.
+    /// If either is wrong, what is running stays.
+    pub async fn reload(&self, config: Config) -> Result<()> {
+        let running = self.config();
+        if (config.listen, config.links_listen, &config.database_url)
+            != (running.listen, running.links_listen, &running.database_url)
+        {
+            return Err(Error::refused(
+                "listen, links_listen and database_url change only with a restart.",
+            ));
+        }
+        let directory = Directory::load(&self.home.join("directory")).map_err(Error::refused)?;
+        let declared = config.agents.values().flat_map(|agent| &agent.servers);
+        if let Some(id) = declared
+            .filter_map(|server| server.spec.integration.as_ref())
+            .find(|id| directory.get(id).is_none())
+        {
+            return Err(super::routes::unknown_entry(&directory, id));
+        }
+        *self.loaded.write() = (Arc::new(config), Arc::new(directory));
+        self.store.raise(Signal::Changed);
+        self.apply_declared().await
+    }
+
+    pub(crate) async fn apply_declared(&self) -> Result<()> {
+        let (config, operator) = (self.config(), self.operator().await?);
+        for (name, declared) in &config.agents {
+            let change = |profile: &mut Profile| {
+                declared.profile.iter().for_each(|declared| profile.clone_from(declared))
+            };
+            self.save_agent(&operator, name, change).await?;
+            for declaration in &declared.servers {
+                self.declare(&operator, name, declaration.clone(), Source::File).await?;
+            }
+        }
+        let managed = servers::managed_by_file(&mut *self.store.read().await?).await?;
+        for mut server in managed {
+            if config
+                .agents
+                .get(&server.agent)
+                .is_some_and(|agent| agent.servers.iter().any(|it| it.name == server.name))
+            {
+                continue;
+            }
+            let mut tx = self.store.write().await?;
+            // A mistyped home or a missing file must not cost anyone their sign-in.
+            let signed_in = servers::connections::holders(&mut tx, server.id)
+                .await?
+                .iter()
+                .any(|(holder, _)| holder.person().is_some());
+            if signed_in && !self.home.join("switchboard.toml").exists() {
+                server.source = Source::CommandLine;
+                servers::save(&mut tx, &server).await?;
+                tx.commit().await?;
+            } else {
+                let dropped = self.delete_server(&mut tx, &operator, &server).await?;
+                tx.commit().await?;
+                self.revoke_later(dropped);
+            }
+        }
+        Ok(())
+    }
+}

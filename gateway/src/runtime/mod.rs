@@ -1,0 +1,195 @@
+//! Starting, running and stopping. All background work is found in rows; signals only hurry it.
+
+mod channels;
+mod delivery;
+mod lanes;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use directory::Directory;
+use parking_lot::RwLock;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use vault::Vault;
+
+pub(crate) use channels::Channels;
+use lanes::Job;
+pub(crate) use lanes::Lanes;
+
+use crate::channel::Platform;
+use crate::conversations::{inbox, posts};
+use crate::net::Net;
+use crate::servers::connections;
+use crate::state::{Memo, Parts, Start};
+use crate::store::{Database, HEARTBEAT, Signal, Store};
+use crate::{Error, Gateway, Result, asks, credentials, mcp};
+
+const TICK: Duration = Duration::from_millis(500);
+const RESCAN: Duration = Duration::from_secs(5);
+const AUDIT_BATCH: Duration = Duration::from_millis(100);
+const CHECKS_AT_ONCE: i64 = 16;
+const GRACE: Duration = Duration::from_secs(25);
+
+impl Gateway {
+    /// Opens the database and the vault, and applies the configuration. Nothing runs until [`run`](Self::run).
+    pub async fn open(start: Start) -> Result<Self> {
+        let Start { home, config, master_key, address, adapter } = start;
+        let directory = Directory::load(&home.join("directory")).map_err(Error::refused)?;
+        let database = config
+            .database_url
+            .clone()
+            .map_or_else(|| Database::Sqlite(home.join("switchboard.db")), Database::Postgres);
+        let store = Store::open(database).await?;
+        let mut tx = store.write().await?;
+        let vault = Vault::open(&mut tx, master_key).await?;
+        Self::found(&mut tx).await?;
+        tx.commit().await?;
+
+        let local = if address.ip().is_unspecified() {
+            SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()))
+        } else {
+            address
+        };
+        let (net, handle) = (Net::default(), Arc::new(OnceLock::<Weak<Parts>>::new()));
+        let weak = handle.clone();
+        let on_list_changed = move |key: String| {
+            if let (Some(parts), Some((server, holder))) =
+                (weak.get().and_then(Weak::upgrade), credentials::session_of(&key))
+            {
+                tokio::spawn(async move { Self(parts).schedule_check(server, holder).await });
+            }
+        };
+        let gateway = Self(Arc::new(Parts {
+            home,
+            local_url: format!("http://{local}").parse().map_err(Error::refused)?,
+            adapter,
+            store,
+            vault,
+            sessions: mcp::Sessions::new(net.clone(), Arc::new(on_list_changed)),
+            net,
+            loaded: RwLock::new((Arc::new(config), Arc::new(directory))),
+            memo: Memo::default(),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }));
+        handle.get_or_init(|| Arc::downgrade(&gateway.0));
+        gateway.apply_declared().await?;
+        Ok(gateway)
+    }
+
+    /// Starts the channels and picks up whatever was left unfinished.
+    pub fn run(&self) {
+        for platform in [Platform::Telegram, Platform::Discord] {
+            self.repeat(Duration::from_secs(1), move |gateway| async move {
+                gateway.keep_channel(platform).await
+            });
+        }
+        let (gateway, mut signals) = (self.clone(), self.subscribe());
+        // It outlives the stop, so that the replies of the last turns are still sent.
+        tokio::spawn(async move {
+            loop {
+                gateway.heed(signals.next().await);
+            }
+        });
+        self.repeat(TICK, |gateway| async move { gateway.wake_due().await });
+        self.repeat(RESCAN, |gateway| async move { gateway.wake_queues().await });
+        self.repeat(Duration::ZERO, |gateway| async move {
+            gateway.memo.read_calls.added.notified().await;
+            sleep(AUDIT_BATCH).await;
+            gateway.flush_calls().await
+        });
+        self.repeat(Duration::from_hours(6), |gateway| async move {
+            sleep(Duration::from_mins(1)).await;
+            gateway.store.prune().await
+        });
+        if self.store.is_shared() {
+            self.repeat(HEARTBEAT, |gateway| async move { gateway.store.heartbeat().await });
+            self.repeat(TICK, |gateway| async move { gateway.store.hear_other_nodes().await });
+        }
+    }
+
+    /// Takes no new messages, lets running turns finish and sends their replies.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        let drained = async {
+            self.tasks.wait().await;
+            report(self.wake_queues().await);
+            self.tasks.wait().await;
+        };
+        if tokio::time::timeout(GRACE, drained).await.is_err() {
+            tracing::warn!("stopping with work unfinished; it carries on at the next start");
+        }
+        report(self.flush_calls().await);
+        self.sessions.shutdown().await;
+        report(self.store.retire().await);
+        let _abandoned_work_may_hold_a_connection =
+            tokio::time::timeout(Duration::from_secs(2), self.store.close()).await;
+    }
+
+    /// Runs `work` again and again, with a pause between, until the gateway stops. A panic costs one round.
+    fn repeat<F: Future<Output = Result<()>> + Send + 'static>(
+        &self,
+        pause: Duration,
+        work: impl Fn(Self) -> F + Send + 'static,
+    ) {
+        let gateway = self.clone();
+        tokio::spawn(async move {
+            while !gateway.stopping.is_cancelled() {
+                let round = tokio::spawn(
+                    gateway.stopping.clone().run_until_cancelled_owned(work(gateway.clone())),
+                );
+                report(round.await.map_err(Error::from).and_then(|done| done.unwrap_or(Ok(()))));
+                sleep(pause).await;
+            }
+        });
+    }
+
+    fn heed(&self, signal: Signal) {
+        match signal {
+            Signal::Inbox(conversation) => self.wake(Job::Turns(conversation)),
+            Signal::Posts(conversation) => self.wake(Job::Delivery(conversation)),
+            Signal::Stop(conversation) => self
+                .memo
+                .turns
+                .lock()
+                .get(&conversation)
+                .into_iter()
+                .for_each(|running| running.stop.cancel()),
+            Signal::Due => self.wake(Job::Due),
+            Signal::Missed => self.wake(Job::Queues),
+            Signal::Changed | Signal::Draft(_) | Signal::Ask(..) => {}
+        }
+    }
+
+    async fn wake_due(&self) -> Result<()> {
+        let db = &mut *self.store.read().await?;
+        asks::due(db).await?.into_iter().for_each(|ask| self.wake(Job::Ask(ask)));
+        connections::due(db, CHECKS_AT_ONCE)
+            .await?
+            .into_iter()
+            .for_each(|(server, holder)| self.wake(Job::Check(server, holder)));
+        Ok(())
+    }
+
+    async fn wake_queues(&self) -> Result<()> {
+        let db = &mut *self.store.read().await?;
+        inbox::conversations(db).await?.into_iter().for_each(|id| self.wake(Job::Turns(id)));
+        posts::conversations_with_pending(db)
+            .await?
+            .into_iter()
+            .for_each(|id| self.wake(Job::Delivery(id)));
+        Ok(())
+    }
+}
+
+fn report(result: Result<()>) {
+    match result {
+        // What the work was for has been removed meanwhile.
+        Ok(()) | Err(Error::NotFound(_)) => {}
+        Err(error) => tracing::error!("{error}"),
+    }
+}
