@@ -82,7 +82,8 @@ impl Browser {
         self.post(link, &[]).await
     }
 
-    async fn follow(&self, request: RequestBuilder) -> Page {
+    /// As [`Self::send`], with redirects followed.
+    pub async fn follow(&self, request: RequestBuilder) -> Page {
         let mut page = self.send(request).await;
         for _ in 0..10 {
             let Some(next) = page.headers.get(LOCATION) else { return page };

@@ -81,6 +81,7 @@ impl Builder {
                 Channel::Discord => Some(Chat::discord().await),
                 Channel::Dashboard => None,
             },
+            members_chat: tokio::sync::OnceCell::new(),
             provider,
             keys,
             folder: tempfile::tempdir().unwrap(),

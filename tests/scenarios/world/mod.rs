@@ -30,6 +30,7 @@ use fakes::model::Model;
 use fakes::provider::Provider;
 use fakes::service::Service;
 use tempfile::TempDir;
+use tokio::sync::OnceCell;
 
 pub use browser::{Browser, Page};
 pub use builder::Builder;
@@ -72,8 +73,9 @@ pub struct World {
     pub model: Model,
     keys: Vec<(String, String)>,
     chat: Option<Chat>,
+    members_chat: OnceCell<Chat>,
     /// Stands where the hosts of the built-in entries would.
-    outside: fakes::service::Service,
+    outside: Service,
     folder: TempDir,
     port: process::Port,
     environment: Mutex<Vec<(String, String)>>,

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use fakes::chat::{Answer, Room, Seen, User};
+use fakes::chat::{Answer, Chat, Room, Seen, User};
 
 use super::dashboard::Thread;
 use super::{Browser, Page, World};
@@ -30,8 +30,8 @@ pub struct Post {
 impl World {
     /// Pairs or logs in the owner. Call it once.
     pub async fn owner(&self) -> Person {
-        match self.chat {
-            Some(_) => self.paired("Olive", "owner").await,
+        match &self.chat {
+            Some(chat) => self.paired(chat, "Olive", "owner").await,
             None => self.owner_in_dashboard().await,
         }
     }
@@ -43,32 +43,40 @@ impl World {
         Person::in_dashboard(browser, "main").await
     }
 
+    /// Members get in through a chat, so a dashboard world is restarted with a bot for its first.
     pub async fn member(&self, name: &str) -> Person {
-        self.paired(name, "member").await
+        if let Some(chat) = &self.chat {
+            return self.paired(chat, name, "member").await;
+        }
+        let chat = self.members_chat.get_or_init(async || {
+            let chat = Chat::telegram().await;
+            self.configure_bot(&chat);
+            self.restart().await;
+            chat
+        });
+        self.paired(chat.await, name, "member").await.logs_in().await
     }
 
     /// Someone who has not paired or logged in.
     pub async fn stranger(&self, name: &str) -> Person {
-        let Some(chat) = &self.chat else {
-            return Person::in_dashboard(self.browser(), "main").await;
-        };
+        match &self.chat {
+            Some(chat) => self.stranger_on(chat, name).await,
+            None => Person::in_dashboard(self.browser(), "main").await,
+        }
+    }
+
+    /// Pairs someone as `owner` or `member`, on any chat that the configuration names.
+    pub async fn paired(&self, chat: &Chat, name: &str, role: &str) -> Person {
+        let invitation = self.cli(["pair", "--role", role, "--json"]).await.json();
+        let person = self.stranger_on(chat, name).await;
+        person.asks(&format!("/pair {}", invitation["code"].as_str().unwrap()), "Paired").await;
+        person
+    }
+
+    async fn stranger_on(&self, chat: &Chat, name: &str) -> Person {
         chat.listening().await;
         let user = chat.user(name);
         Person { browser: self.browser(), seat: Seat::Chat(user.clone(), user.dm()) }
-    }
-
-    async fn paired(&self, name: &str, role: &str) -> Person {
-        let invitation = self.cli(["pair", "--role", role, "--json"]).await.json();
-        let code = invitation["code"].as_str().unwrap();
-        if self.chat.is_none() {
-            let browser = self.browser();
-            browser.post(&format!("/login/{code}"), &[("name", name)]).await;
-            return Person::in_dashboard(browser, "main").await;
-        }
-        let person = self.stranger(name).await;
-        person.says(&format!("/pair {code}")).await;
-        person.sees("paired").await;
-        person
     }
 }
 
@@ -76,6 +84,12 @@ impl Person {
     /// Whoever `browser` is logged in as, in a new thread with `agent`.
     pub async fn in_dashboard(browser: Browser, agent: &str) -> Self {
         Self { seat: Seat::Dashboard(Thread::start(&browser, agent).await), browser }
+    }
+
+    /// The same person in the dashboard, by way of `/login`.
+    pub async fn logs_in(&self) -> Self {
+        self.browser.log_in(&self.asks("/login", "dashboard").await.address()).await;
+        Self::in_dashboard(self.browser.clone(), "main").await
     }
 
     /// The same person, speaking and reading in a group or thread.

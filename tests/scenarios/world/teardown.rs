@@ -53,7 +53,7 @@ impl World {
 
     fn faults(&self) -> Vec<String> {
         let shown = self.shown.lock().unwrap();
-        let (log, chat) = (self.log(), self.chat.as_ref());
+        let (log, chat) = (self.log(), self.chat.as_ref().or(self.members_chat.get()));
         let mut faults = self.model.violations();
         faults.extend(chat.map(Chat::violations).unwrap_or_default());
         faults.extend(excerpt(&log, "panicked at"));

@@ -18,6 +18,7 @@ use serde_json::Value;
 use self::clients::Client;
 use self::consent::Decision;
 use self::ledger::Ledger;
+pub use self::pages::page;
 use crate::{Loopback, Watched, canary};
 
 #[derive(Clone, Debug)]

@@ -40,7 +40,8 @@ fn form(start: &str) -> String {
     )
 }
 
-fn page(title: &str, body: &str) -> Html<String> {
+/// A page in the practice service's frame.
+pub fn page(title: &str, body: &str) -> Html<String> {
     Html(include_str!("page.html").replace("{title}", title).replace("{body}", body))
 }
 
