@@ -36,7 +36,7 @@ pub(super) enum Outcome {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Arguments {
+struct Given {
     query: Option<String>,
     id: Option<String>,
     url: Option<String>,
@@ -149,7 +149,7 @@ impl Gateway {
     ) -> Result<Outcome> {
         // Small models fill unused arguments with empty strings.
         given.retain(|_, value| value.as_str().is_none_or(|text| !text.trim().is_empty()));
-        let given: Arguments = serde_json::from_value(given.into())
+        let given: Given = serde_json::from_value(given.into())
             .map_err(|error| Error::Refused(format!("The arguments do not fit: {error}.")))?;
         let needed = |value: Option<String>, what: &str| {
             value.ok_or_else(|| Error::Refused(format!("{name} needs {what}.")))
@@ -211,7 +211,7 @@ impl Gateway {
         for what in wanted {
             match (&mut joined, self.browse(caller, server, what).await?) {
                 (Called::Answered(_, all), Called::Answered(_, more)) => {
-                    all.content.extend(more.content)
+                    all.content.extend(more.content);
                 }
                 (Called::Failed(_), next) => joined = next,
                 _ => {}

@@ -74,7 +74,7 @@ async fn present(
         {
         }
     });
-    let pace =
+    let rhythm =
         if place.audience == crate::channel::Audience::Group { GROUP_PACE } else { PRIVATE_PACE };
     let mut pause = PRIVATE_PACE;
     loop {
@@ -94,14 +94,13 @@ async fn present(
             continue;
         };
         let (body, known) = (Body::Text(&part), message.lock().clone());
-        let shown = match known {
-            Some(id) => channel.edit(&place, &id, body).await,
-            None => {
-                let outgoing =
-                    Outgoing { body, nonce: &next_id().to_string(), urgency: Urgency::Normal };
-                channel.send(&place, outgoing).await.map(|id| *message.lock() = Some(id))
-            }
+        let shown = if let Some(id) = known {
+            channel.edit(&place, &id, body).await
+        } else {
+            let outgoing =
+                Outgoing { body, nonce: &next_id().to_string(), urgency: Urgency::Normal };
+            channel.send(&place, outgoing).await.map(|id| *message.lock() = Some(id))
         };
-        pause = if let Err(ChannelError::Wait(wait)) = shown { wait.max(pace) } else { pace };
+        pause = if let Err(ChannelError::Wait(wait)) = shown { wait.max(rhythm) } else { rhythm };
     }
 }

@@ -110,7 +110,7 @@ impl Turn<'_> {
         );
         let show = move |detail: String| {
             draft.send_modify(|draft| {
-                draft.activity = Some(prose::label(&format!("{doing} {detail}")))
+                draft.activity = Some(prose::label(&format!("{doing} {detail}")));
             });
             gateway.store.raise(Signal::Draft(id));
         };

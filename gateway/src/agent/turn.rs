@@ -139,7 +139,7 @@ impl<'t> Turn<'t> {
                 super::step::After::Results => {}
                 // With answers from other servers in hand, the model gets to give them and name the gap.
                 super::step::After::SignIn if self.has_answers && !asked_before => {
-                    asked_before = true
+                    asked_before = true;
                 }
                 _ => return Ok(self.end_with("")),
             }

@@ -109,7 +109,9 @@ impl Gateway {
             .line(server)
             .filter(|line| line.server.policy.allowed_tools.is_empty() && line.refusal().is_none());
         let Some(line) = open else {
-            return Ok(Called::Failed("No server of that name offers resources or prompts.".into()));
+            return Ok(Called::Failed(
+                "No server of that name offers resources or prompts.".into(),
+            ));
         };
         if let Some(ask) = self.disclosure(caller, &toolbox, line).await? {
             return Ok(Called::Waiting(Box::new(ask)));

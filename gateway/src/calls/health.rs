@@ -201,7 +201,7 @@ async fn ask_for_review(tx: &mut Tx, server: &Server, connection: &Connection) -
             None => {
                 earlier
                     .settle(tx, Ending::Void("The tools have changed again".into()), None)
-                    .await?
+                    .await?;
             }
             Some(_) => {}
         }

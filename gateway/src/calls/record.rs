@@ -14,9 +14,11 @@ use crate::{Gateway, Result};
 /// While the database is down, rows past this many are dropped so that memory stays bounded.
 const MOST_WAITING: usize = 100_000;
 
+type Used = HashSet<(ServerId, Holder)>;
+
 #[derive(Default)]
 pub(crate) struct ReadCalls {
-    waiting: Mutex<(Vec<Row>, HashSet<(ServerId, Holder)>)>,
+    waiting: Mutex<(Vec<Row>, Used)>,
     pub added: Notify,
 }
 

@@ -96,7 +96,7 @@ impl Gateway {
             }
             Err(error) => match failure(error) {
                 refused @ Failure::Refused(_) => {
-                    note(&mut tx, server, &mut connection, Err(&refused)).await?
+                    note(&mut tx, server, &mut connection, Err(&refused)).await?;
                 }
                 _ => connection.facts.renewal_failed = Some(now()),
             },

@@ -62,13 +62,13 @@ pub(crate) async fn note(
         State::MissingSecret => facts.authorized = checked(false),
         _ => {
             (facts.reachable, facts.authorized) =
-                (checked(true), checked(state == State::Connected))
+                (checked(true), checked(state == State::Connected));
         }
     }
     match (state, facts.down_since) {
         // Each wait is as long as the outage so far, which doubles it.
         (_, Some(since)) => {
-            connection.due_at = now() + now().since(since).clamp(FIRST_RETRY, SLOWEST_RETRY)
+            connection.due_at = now() + now().since(since).clamp(FIRST_RETRY, SLOWEST_RETRY);
         }
         (State::Connected, _) => {}
         _ => connection.due_at = Time::NEVER,

@@ -27,7 +27,7 @@ impl Gateway {
             Stage::Working if ask.sign_in().is_some() => Box::pin(self.prepare(id)).await?,
             Stage::Working => Box::pin(self.run_call(&ask)).await?,
             Stage::Activating { flow } | Stage::Device { flow, .. } => {
-                Box::pin(self.advance_flow(&ask, flow)).await?
+                Box::pin(self.advance_flow(&ask, flow)).await?;
             }
             Stage::Waiting | Stage::Pin { .. } => self.lapse(id).await?,
             Stage::Ended(_) => {}

@@ -59,11 +59,11 @@ impl Gateway {
                 );
             }
             (_, Subject::Enter(Goal::Answers(inquiry))) => {
-                self.question(&mut card, &mut ask, &inquiry, platform).await?
+                self.question(&mut card, &mut ask, &inquiry, platform).await?;
             }
             (_, Subject::Enter(_)) => self.sign_in_card(&mut card, &mut ask, platform).await?,
             (_, Subject::Admit { declaration, requester }) => {
-                self.admission(&mut card, &ask, &declaration, requester).await?
+                self.admission(&mut card, &ask, &declaration, requester).await?;
             }
             (_, Subject::Approve(invocation)) => approval(&mut card, &ask, &invocation),
             (_, Subject::Disclose(_)) => {
@@ -168,13 +168,13 @@ impl Gateway {
                             .iter()
                             .enumerate()
                             .map(|(at, label)| tap(ask, label, Verb::Pick(at)))
-                            .collect()
+                            .collect();
                     }
                     None if schema["properties"]
                         .as_object()
                         .is_none_or(serde_json::Map::is_empty) =>
                     {
-                        card.buttons.push(tap(ask, "Accept", Verb::Yes))
+                        card.buttons.push(tap(ask, "Accept", Verb::Yes));
                     }
                     None => self.form_buttons(card, ask, platform, "Answer").await?,
                 }
@@ -245,7 +245,7 @@ fn ended(card: &mut Card, ending: &Ending, subject: &Subject) {
     };
     match subject {
         Subject::Approve(invocation) => {
-            card.title = format!("{} on {}", prose::label(&invocation.tool), card.service)
+            card.title = format!("{} on {}", prose::label(&invocation.tool), card.service);
         }
         Subject::Enter(Goal::SignIn(_) | Goal::Bot(_)) => card.title.clone_from(&card.service),
         _ => {}

@@ -50,7 +50,7 @@ impl Gateway {
         let (config, operator) = (self.config(), self.operator().await?);
         for (name, declared) in &config.agents {
             let change = |profile: &mut Profile| {
-                declared.profile.iter().for_each(|declared| profile.clone_from(declared))
+                declared.profile.iter().for_each(|declared| profile.clone_from(declared));
             };
             self.save_agent(&operator, name, change).await?;
             for declaration in &declared.servers {

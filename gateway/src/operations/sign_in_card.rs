@@ -145,9 +145,9 @@ impl Gateway {
         if matches!(stored.stage, Stage::Waiting) {
             stored.subject = Subject::Enter(Goal::SignIn(Box::new(sign_in.clone())));
             if sign_in.way == Some(Auth::Oauth) {
-                stored.withhold_link(Some(problem))
+                stored.withhold_link(Some(problem));
             } else {
-                stored.offer_link(Some(problem))
+                stored.offer_link(Some(problem));
             }
             stored.store(&mut tx).await?;
             *ask = stored;

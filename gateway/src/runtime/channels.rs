@@ -124,7 +124,7 @@ impl Gateway {
                 ChannelError::Wait(wait) => wait,
                 ChannelError::Fatal(why) => {
                     channels.update(platform, |status| {
-                        (status.channel, status.listening) = (None, false)
+                        (status.channel, status.listening) = (None, false);
                     });
                     if was_online {
                         self.report_elsewhere(platform, &why).await?;

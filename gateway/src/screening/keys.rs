@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// What vendors put before the random part.
-const PREFIXES: &str = "sk- sk_ rk_live_ rk_test_ whsec_ xai- gsk_ pplx- hf_ r8_ nvapi- tvly- fc- \
+const PREFIXES: &str = "sbmcp sk- sk_ rk_live_ rk_test_ whsec_ xai- gsk_ pplx- hf_ r8_ nvapi- tvly- fc- \
     ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glsa_ glc_ npm_ pypi- dckr_pat_ \
     xoxb- xoxp- xoxa- xoxc- xoxd- xoxe- xoxr- xoxs- xapp- ntn_ secret_ lin_api_ lin_oauth_ ATATT \
     AIza GOCSPX- figd_ shpat_ shpss_ shpca_ dop_v1_ doo_v1_ sbp_ sb_secret_ sntrys_ sntryu_ phx_ \

@@ -118,11 +118,13 @@ impl Target {
         match self {
             Self::Remote { url, .. } => url.clone(),
             Self::Command { command, args, .. } => {
-                let quoted =
-                    |word: &String| match word.contains(|c: char| c.is_whitespace() || c == '"') {
-                        true => format!("{word:?}"),
-                        false => word.clone(),
-                    };
+                let quoted = |word: &String| {
+                    if word.contains(|c: char| c.is_whitespace() || c == '"') {
+                        format!("{word:?}")
+                    } else {
+                        word.clone()
+                    }
+                };
                 std::iter::once(command).chain(args).map(quoted).collect::<Vec<_>>().join(" ")
             }
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::{Database, Store, Tx, next_id, sql};
@@ -75,11 +76,15 @@ impl Store {
     }
 
     /// Runs `work` when nothing else under `name` runs, here or on another node.
-    pub async fn exclusively<T>(
-        &self,
+    pub fn exclusively<'w, T: Send + 'w>(
+        &'w self,
         name: String,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
+        work: impl Future<Output = Result<T>> + Send + 'w,
+    ) -> BoxFuture<'w, Result<T>> {
+        Box::pin(self.take_turn(name, Box::pin(work)))
+    }
+
+    async fn take_turn<T>(&self, name: String, work: BoxFuture<'_, Result<T>>) -> Result<T> {
         let lock = self.lock(&name);
         let _turn = lock.lock().await;
         let lease = loop {
@@ -91,7 +96,7 @@ impl Store {
                 None => tokio::time::sleep(RETRY).await,
             }
         };
-        let result = Box::pin(work).await;
+        let result = work.await;
         let mut tx = self.write().await?;
         lease.release(&mut tx).await?;
         tx.commit().await?;

@@ -31,7 +31,7 @@ impl Store {
         sqlx::any::install_default_drivers();
         let (writer, readers) = (database.pool(1)?, database.pool(4)?);
         migrate(&writer).await?;
-        let (signals, locks) = (Arc::default(), Default::default());
+        let (signals, locks) = (Arc::default(), super::lease::Locks::default());
         let store = Self { writer, readers, database, node: NodeId::new(), signals, locks };
         store.heartbeat().await?;
         Ok(store)
