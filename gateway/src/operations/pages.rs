@@ -144,6 +144,14 @@ impl Gateway {
         }
     }
 
+    /// A link's page as this browser may see it: the one that was shown a PIN gets it again.
+    pub async fn page_in(&self, token: Secret, browser: &Browser) -> Result<Page> {
+        match self.enter(&Entrance::Link(token)).await? {
+            Ok(ask) => self.page_of(&ask, Some(&self.recognise(browser, ask.person).await?)).await,
+            Err(page) => Ok(page),
+        }
+    }
+
     /// Sends the ask's person a card with a new link. Whoever holds the old one learns nothing.
     pub async fn renew_link(&self, token: &Secret) -> Result<Page> {
         let mut tx = self.store.write().await?;
