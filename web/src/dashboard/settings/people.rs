@@ -1,0 +1,60 @@
+//! People and invitations.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::Path;
+use axum::routing::{get, post};
+use axum_extra::extract::Form;
+use gateway::Gateway;
+use gateway::operations::PersonView;
+use gateway::people::{AgentName, Granted, PersonId, Role};
+use serde::Deserialize;
+
+use crate::dashboard::Frame;
+use crate::dashboard::outcome::Outcome;
+use crate::reply::{Reply, page, see};
+use crate::visit::Visit;
+
+const HERE: &str = "/settings/people";
+
+#[derive(Template)]
+#[template(path = "settings/people.html")]
+struct People {
+    frame: Frame,
+    people: Vec<PersonView>,
+}
+
+#[derive(Deserialize)]
+struct Rights {
+    role: Role,
+    #[serde(default)]
+    agents: Vec<AgentName>,
+}
+
+pub fn routes() -> Router<Gateway> {
+    Router::new()
+        .route(HERE, get(show).post(invite))
+        .route("/settings/people/{id}", post(change))
+        .route("/settings/people/{id}/remove", post(remove))
+}
+
+async fn show(visit: Visit) -> Reply {
+    let people = visit.gateway.people(&visit.actor).await?;
+    page(&People { frame: Frame::at(HERE, &visit).await?, people })
+}
+
+async fn invite(visit: Visit, Form(rights): Form<Rights>) -> Reply {
+    let invitation =
+        visit.gateway.invite(&visit.actor, rights.role, Granted(rights.agents)).await?;
+    Outcome::Invitation(invitation).show(HERE)
+}
+
+async fn change(visit: Visit, Path(id): Path<PersonId>, Form(rights): Form<Rights>) -> Reply {
+    visit.gateway.change_person(&visit.actor, id, rights.role, Granted(rights.agents)).await?;
+    Ok(see(HERE))
+}
+
+async fn remove(visit: Visit, Path(id): Path<PersonId>) -> Reply {
+    visit.gateway.remove_person(&visit.actor, id).await?;
+    Ok(see(HERE))
+}

@@ -1,0 +1,56 @@
+//! Tokens for `/mcp`, dashboard sessions and remembered browsers.
+
+use askama::Template;
+use axum::extract::Path;
+use axum::routing::{get, post};
+use axum::{Form, Router};
+use gateway::Gateway;
+use gateway::operations::PersonView;
+use gateway::people::{Access, AgentName, Purpose, Token, TokenId};
+use serde::Deserialize;
+
+use crate::dashboard::Frame;
+use crate::dashboard::outcome::Outcome;
+use crate::reply::{Reply, page, see};
+use crate::visit::Visit;
+
+const HERE: &str = "/settings/tokens";
+
+#[derive(Template)]
+#[template(path = "settings/tokens.html")]
+struct Tab {
+    frame: Frame,
+    tokens: Vec<Token>,
+    people: Vec<PersonView>,
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    label: String,
+    agent: AgentName,
+    access: Access,
+}
+
+pub fn routes() -> Router<Gateway> {
+    Router::new()
+        .route(HERE, get(show).post(create))
+        .route("/settings/tokens/{id}/revoke", post(revoke))
+}
+
+async fn show(visit: Visit) -> Reply {
+    let Visit { gateway, actor, .. } = &visit;
+    let (tokens, people) = (gateway.tokens(actor).await?, gateway.people(actor).await?);
+    page(&Tab { frame: Frame::at(HERE, &visit).await?, tokens, people })
+}
+
+async fn create(Visit { gateway, actor, .. }: Visit, Form(wanted): Form<Wanted>) -> Reply {
+    let token = gateway.create_token(&actor, &wanted.agent, &wanted.label, wanted.access).await?;
+    let mut url = gateway.base_url().await?;
+    url.set_path("/mcp");
+    Outcome::Token(token, url).show(HERE)
+}
+
+async fn revoke(visit: Visit, Path(id): Path<TokenId>) -> Reply {
+    visit.gateway.revoke_token(&visit.actor, id).await?;
+    Ok(see(HERE))
+}
