@@ -7,6 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use gateway::Gateway;
 use url::{Host, Url};
+use vault::Secret;
 
 use crate::reply::Problem;
 
@@ -62,6 +63,14 @@ fn admit(request: &Request, base: &Url) -> Result<(), Problem> {
         ));
     }
     Ok(())
+}
+
+/// The request's bearer token, or else an empty one.
+pub fn bearer(headers: &HeaderMap) -> Secret {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let parts = given.and_then(|value| value.split_once(' '));
+    let bearer = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    Secret::new(bearer.map_or("", |(_, token)| token.trim()))
 }
 
 fn authority<'r>(headers: &'r HeaderMap, uri: &'r Uri) -> &'r str {

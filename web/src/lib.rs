@@ -10,6 +10,7 @@ mod links;
 mod login;
 mod logo;
 mod markdown;
+mod mcp;
 mod reply;
 mod visit;
 
@@ -25,6 +26,7 @@ const LARGEST_FORM: usize = 2 << 20;
 /// Every route.
 pub fn router(gateway: Gateway) -> Router {
     pages(login::routes().merge(dashboard::routes()), &gateway)
+        .merge(mcp::router(gateway.clone()))
         .layer(from_fn_with_state(gateway, guard::guard))
 }
 

@@ -16,7 +16,7 @@ use crate::{Error, Gateway, Result, model};
 const APPROVAL_WAIT: Duration = Duration::from_secs(45);
 const PREFIX: &str = "mcp__";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClientTool {
     /// `SERVER__TOOL`, or one of the agent's own tools.
     pub name: String,
