@@ -1,5 +1,6 @@
 //! Link pages, the dashboard, the JSON API and /mcp.
 
+pub mod api;
 mod assets;
 mod card;
 mod cookies;
@@ -26,6 +27,7 @@ const LARGEST_FORM: usize = 2 << 20;
 /// Every route.
 pub fn router(gateway: Gateway) -> Router {
     pages(login::routes().merge(dashboard::routes()), &gateway)
+        .merge(api::router(gateway.clone()))
         .merge(mcp::router(gateway.clone()))
         .layer(from_fn_with_state(gateway, guard::guard))
 }

@@ -133,6 +133,7 @@ impl Gateway {
     /// Their names. No operation gives a value back.
     pub async fn secrets(&self, actor: &Actor, agent: &AgentName) -> Result<Vec<String>> {
         actor.must_be_owner("manage secrets")?;
+        self.agent(agent).await?;
         Ok(Vault::names(
             &mut *self.store.read().await?,
             &vault_holder(agent, Holder::AGENT),

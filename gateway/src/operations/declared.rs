@@ -22,6 +22,15 @@ impl Gateway {
         Ok(())
     }
 
+    /// Reads `switchboard.toml` again, with this process's environment, and applies it.
+    pub async fn reload_file(&self) -> Result<()> {
+        let config = Config::load(&self.home, |name| std::env::var(name).ok());
+        self.reload(
+            config.map_err(|error| Error::Refused(format!("{error} Nothing was changed.")))?,
+        )
+        .await
+    }
+
     /// Applies a new configuration, and the operator's directory entries as they are now.
     /// If either is wrong, what is running stays.
     pub async fn reload(&self, config: Config) -> Result<()> {

@@ -49,12 +49,15 @@ pub struct ToolView {
     pub schema: Value,
     pub class: Class,
     pub switch: Switch,
+    /// Whether the model gets it: it is on, and its server is not refused.
+    pub offered: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct AskView {
     pub id: AskId,
     pub agent: AgentName,
+    pub server: Option<ServerName>,
     pub card: Card,
     pub progress: Progress,
 }
@@ -80,6 +83,7 @@ fn view(line: &Line, person: PersonId) -> ServerView {
         Some(connection) if connection.state != State::NeedsSignIn => Holding::Shared,
         _ => Holding::Nobody,
     };
+    let accepted = line.refusal().is_none();
     let tools = line.tools().map(|offered| {
         let crate::model::Tool { name: full_name, description, schema } = offered.for_model();
         let (class, switch) = (offered.tool.class.clone(), offered.switch());
@@ -90,6 +94,7 @@ fn view(line: &Line, person: PersonId) -> ServerView {
             schema,
             class,
             switch,
+            offered: accepted && switch == Switch::On,
         }
     });
     let mut facts =
@@ -126,6 +131,17 @@ impl Gateway {
             .iter()
             .map(|line| view(line, actor.person.id))
             .collect())
+    }
+
+    /// As [`Self::servers`], after a short wait for those that were only just declared.
+    pub async fn listed_servers(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+    ) -> Result<Vec<ServerView>> {
+        actor.must_have(agent)?;
+        self.first_listings(agent, actor).await?;
+        self.servers(actor, agent).await
     }
 
     pub async fn server(
@@ -192,8 +208,11 @@ impl Gateway {
             }
             Stage::Ended(other) => Progress::Failed(other.summary().into()),
         };
+        let server =
+            ask.server(&mut *self.store.read().await?).await.ok().map(|server| server.name);
         Ok(AskView {
             id: ask.id,
+            server,
             agent: ask.agent.clone(),
             card: self.card(ask, Platform::Dashboard).await?,
             progress,

@@ -8,7 +8,7 @@ use super::ServerId;
 use super::tools::Tools;
 use crate::Result;
 use crate::clock::{Time, now};
-use crate::people::{AgentName, PersonId};
+use crate::people::{AgentName, PersonId, ServerName};
 use crate::store::{Db, Signal, Tx, json_column, sql};
 
 /// Who holds a credential: a person, or the agent for everyone who uses it.
@@ -47,6 +47,23 @@ pub enum State {
     NeedsReconnect,
     MissingSecret,
     Unreachable,
+}
+
+impl State {
+    /// What the operator does next about a server in this state.
+    pub fn remedy(self, agent: &AgentName, server: &ServerName) -> String {
+        let option =
+            if *agent == AgentName::default() { String::new() } else { format!(" -a {agent}") };
+        match self {
+            Self::Connected => String::new(),
+            Self::Checking => format!("Run `switchboard mcp status {server}{option}` in a moment."),
+            Self::NeedsSignIn | Self::NeedsReconnect => {
+                format!("Run `switchboard mcp connect {server}{option}`.")
+            }
+            Self::MissingSecret => format!("Store it with `switchboard secret set NAME{option}`."),
+            Self::Unreachable => "Check its address or command, and that it is up.".into(),
+        }
+    }
 }
 
 impl fmt::Display for State {
