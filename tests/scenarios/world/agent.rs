@@ -1,53 +1,46 @@
 //! The default script of the model: a sensible agent, which also does exactly as it is told.
 
-use fakes::model::{Prompt, Step, Turn};
+use fakes::model::{Prompt, Step};
 use serde_json::{Value, json};
 
 /// Starts the reply that quotes a tool's result.
 pub const FOUND: &str = "The tool said:";
 
-/// - "call TOOL {json}" makes that call.
+/// - "call TOOL {json}" makes that call, and again when a sign-in or a consent resumes it.
 /// - "connect … NAME" finds and adds the service, whose id is its name in lower case.
 /// - "… notes" calls the first `search_notes` on offer, at once or when the request resumes.
-/// - A result is quoted after [`FOUND`], and anything else gets "You said: …".
+/// - A result is quoted after [`FOUND`], a resuming note after "Carrying on after:", and anything
+///   else after "You said:".
 pub fn sensible(prompt: &Prompt) -> Step {
-    let request = request(prompt);
-    match prompt.last_result() {
-        Some(("find_integration", found)) if !request.contains("call ") => match service(request) {
-            Some(id) if found.contains(&id) => Step::call("add_mcp_server", json!({ "id": id })),
-            _ => Step::say(format!("{FOUND} {found}")),
-        },
-        Some((_, text)) => Step::say(format!("{FOUND} {text}")),
-        None => begin(prompt, request),
-    }
-}
-
-fn begin(prompt: &Prompt, request: &str) -> Step {
-    let search = prompt.tools.iter().find(|tool| tool.name.ends_with("__search_notes"));
-    let resumed = request != prompt.last_user();
-    match (dictated(request), service(request), search) {
-        (Some((tool, _)), ..) if resumed && !tool.starts_with("mcp__") => carry_on(prompt),
-        (Some((tool, arguments)), ..) => Step::call(tool, arguments),
-        (_, Some(id), _) if !resumed => Step::call("find_integration", json!({ "query": id })),
-        (.., Some(search)) if request.contains("notes") => {
-            Step::call(&search.name, json!({ "query": "trip" }))
+    let said = prompt.last_user();
+    let resumed = said.rsplit_once("\nCarry on with the request: ");
+    let request = resumed.map_or(said, |(_, request)| request);
+    match (prompt.last_result(), service(request), resumed) {
+        (Some(("find_integration", found)), Some(id), _) if found.contains(&id) => {
+            Step::call("add_mcp_server", json!({ "id": id }))
         }
-        _ if resumed => carry_on(prompt),
-        _ => Step::say(format!("You said: {request}")),
+        (Some((_, text)), ..) => Step::say(format!("{FOUND} {text}")),
+        (None, _, Some((note, _))) => {
+            let undone = note.contains("is now connected") || note.contains("call again");
+            let call =
+                call(prompt, request).filter(|(tool, _)| undone && tool.starts_with("mcp__"));
+            perform(call, format!("Carrying on after: {note}"))
+        }
+        (None, Some(id), None) if dictated(request).is_none() => {
+            Step::call("find_integration", json!({ "query": id }))
+        }
+        (None, ..) => perform(call(prompt, request), format!("You said: {request}")),
     }
 }
 
-fn carry_on(prompt: &Prompt) -> Step {
-    Step::say(format!("Carrying on after: {}", prompt.last_user()))
+fn perform(call: Option<(&str, Value)>, otherwise: String) -> Step {
+    call.map_or_else(|| Step::say(otherwise), |(tool, arguments)| Step::call(tool, arguments))
 }
 
-/// The last thing that a person said, as against the gateway's note that resumes it.
-fn request(prompt: &Prompt) -> &str {
-    let said = prompt.turns.iter().rev().find_map(|turn| match turn {
-        Turn::User(text) if !text.starts_with("[Switchboard") => Some(text.as_str()),
-        _ => None,
-    });
-    said.unwrap_or_default()
+fn call<'p>(prompt: &'p Prompt, request: &'p str) -> Option<(&'p str, Value)> {
+    let search = prompt.tools.iter().find(|tool| tool.name.ends_with("__search_notes"));
+    let search = search.filter(|_| request.contains("notes"));
+    dictated(request).or(search.map(|tool| (tool.name.as_str(), json!({ "query": "trip" }))))
 }
 
 fn dictated(request: &str) -> Option<(&str, Value)> {
