@@ -2,5 +2,9 @@
 #![cfg(test)]
 #![allow(dead_code, unused_imports, unused_macros, reason = "the world serves stories to come")]
 
+mod bad_input;
 mod configuration;
+mod kills;
+mod story;
+mod trust;
 mod world;
