@@ -7,4 +7,5 @@ mod configuration;
 mod kills;
 mod story;
 mod trust;
+mod tools;
 mod world;

@@ -12,7 +12,7 @@ use crate::asks::{Ask, FlowId, links};
 use crate::clock::{Time, now};
 use crate::mcp::Answer;
 use crate::oauth::{Callback, Device, Provider};
-use crate::store::{AskId, Db, Tx, sql};
+use crate::store::{AskId, Db, PersonId, Tx, claim, sql};
 use crate::{Gateway, Result, model};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +69,11 @@ impl Flow {
     pub fn holding(given: Given, browser: Option<Digest>) -> Self {
         Self::Held { given, pin: vault::random_digits(6), browser }
     }
+}
+
+/// The claim that marks a PIN as used up, so that sending it late or twice keeps it from the model too.
+pub(crate) fn spent_pin(person: PersonId, pin: &Secret) -> String {
+    format!("pin:{person}:{}", Digest::of(pin).as_str())
 }
 
 fn slot(ask: AskId, id: FlowId) -> Slot {
@@ -153,7 +158,10 @@ impl Gateway {
                 Some(Flow::Consent { .. }) if ask.ending().is_none() && !expires_at.is_past() => {
                     continue;
                 }
-                Some(Flow::Held { given, .. }) => {
+                Some(Flow::Held { given, pin, .. }) => {
+                    let mut tx = self.store.write().await?;
+                    claim(&mut tx, &spent_pin(ask.person, &pin)).await?;
+                    tx.commit().await?;
                     if let Some(credential) = given.credential() {
                         self.revoke(credential).await;
                     }

@@ -15,7 +15,18 @@ use crate::{Gateway, Result};
 
 impl Gateway {
     pub(crate) async fn advance(&self, id: AskId) -> Result<()> {
-        self.store.exclusively(Ask::lock(id), self.advance_alone(id)).await
+        let why = match self.store.exclusively(Ask::lock(id), self.advance_alone(id)).await {
+            Err(error) if error.is_answer() => error.to_string(),
+            advanced => return advanced,
+        };
+        // No later try would go better, so the ask ends and says why.
+        let mut tx = self.store.write().await?;
+        let mut ask = asks::get(&mut tx, id).await?;
+        self.drop_flows(&mut tx, id).await?;
+        if ask.ending().is_none() {
+            ask.settle(&mut tx, Ending::Void(why), None).await?;
+        }
+        tx.commit().await
     }
 
     async fn advance_alone(&self, id: AskId) -> Result<()> {

@@ -6,6 +6,7 @@ use crate::asks::{self, Ask, Stage, links};
 use crate::credentials::flows::{self, Flow};
 use crate::oauth::Callback;
 use crate::people::{Actor, Purpose, tokens};
+use crate::store::{claim, is_claimed};
 use crate::{Gateway, Result, prose};
 
 const PIN_TRIES: u8 = 5;
@@ -96,6 +97,7 @@ impl Gateway {
                         tokens::keep(&mut tx, ask.person, &Purpose::Browser, &browser).await?;
                         tx.changed();
                     }
+                    claim(&mut tx, &flows::spent_pin(ask.person, &pin)).await?;
                     ask.stage = Stage::Activating { flow };
                     ask.save(&mut tx).await?;
                     tx.commit().await?;
@@ -106,6 +108,13 @@ impl Gateway {
                 }
                 _ => waiting.push(ask),
             }
+        }
+        if let Some(pin) = runs.first()
+            && is_claimed(&mut tx, &flows::spent_pin(actor.person.id, pin)).await?
+        {
+            return Ok(Some(
+                "That PIN has been used or has expired. Its card shows where things stand.".into(),
+            ));
         }
         let mut answer = None;
         for mut ask in waiting.into_iter().filter(|_| is_a_try) {

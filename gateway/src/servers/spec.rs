@@ -12,6 +12,9 @@ use crate::people::ServerName;
 use crate::store::json_column;
 use crate::{Error, Result};
 
+/// An owner must be able to see all of an address on its card.
+const LONGEST_ADDRESS: usize = 1000;
+
 /// A server as someone describes it, before it is added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declaration {
@@ -194,6 +197,11 @@ impl Spec {
             return Err(Error::refused(
                 "That address holds a credential. Leave it out: a secure form will ask for it.",
             ));
+        }
+        if url.as_str().len() > LONGEST_ADDRESS {
+            return Err(Error::Refused(format!(
+                "A server's address is limited to {LONGEST_ADDRESS} characters."
+            )));
         }
         let title = url.host_str().unwrap_or_default().to_owned();
         Ok(Self { title, target: Target::at(url.as_str()), ..Self::default() })
