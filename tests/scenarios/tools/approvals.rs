@@ -38,7 +38,7 @@ async fn only_the_requester_answers_and_always_binds_only_them() {
     let (world, desk, owner) = with_desk(Channel::Telegram, "").await;
     let member = world.member("Mina").await;
     let card = member.asks(WRITE, CARD).await;
-    assert_has(owner.reads(&card).tap("Allow once").await.notice(), &["someone else"]);
+    assert_has(&owner.reads(&card).tap("Allow once").await.notice(), &["someone else"]);
     assert_eq!(calls_of(&desk, "create_note"), 0);
 
     card.tap("Always allow").await;
@@ -57,7 +57,7 @@ async fn silence_denies() {
     let card = owner.asks(WRITE, CARD).await;
     world.restart_ahead(Duration::from_mins(16)).await;
     owner.sees("Not answered in time").await;
-    assert_has(card.tap("Allow once").await.notice(), &["already settled"]);
+    assert_has(&card.tap("Allow once").await.notice(), &["already settled"]);
     assert_eq!(calls_of(&desk, "create_note"), 0);
 }
 

@@ -39,7 +39,8 @@ async fn a_switch_holds_from_the_next_call_and_for_its_server_alone() {
     let (owner, member) = (world.owner().await, world.member("Mina").await);
     owner.connects_notion("alice").await;
     owner.connects_ledger(world.key_of("alice")).await;
-    member.asks("/tools notion echo off", "Only an owner").await;
+    member.connects_ledger(world.key_of("bob")).await;
+    member.asks("/tools ledger echo off", "Only an owner").await;
 
     let (hold, echo) = (Hold::new(), json!({ "text": "hi" }));
     let both = Step::call("mcp__notion__echo", echo.clone()).and_call("mcp__ledger__echo", echo);
