@@ -15,7 +15,7 @@ async fn a_wrong_bot_token_is_named_and_the_dashboard_still_works(channel: Chann
     world.set_variable(&variable, &format!("{}x", world.chat().token()));
     world.start().await;
 
-    let source = if channel == Channel::Telegram { "BotFather" } else { "Developer Portal" };
+    let source = if channel == Channel::Telegram { "BotFather" } else { "discord.com/developers" };
     assert_has(&world.printed(source).await, &[&format!("{channel:?}"), "token"]);
     world.owner_in_dashboard().await.asks("hello", "You said").await;
 }
@@ -49,7 +49,7 @@ async fn a_link_that_never_existed_says_how_to_get_one() {
     let world = World::on(Channel::Dashboard).start().await;
     for path in ["/connect/nosuchlink", "/oauth/callback?code=a&state=b", "/oauth/callback"] {
         let page = world.browser().open(path).await;
-        assert!(page.shows("again").status.is_client_error(), "{page:?}");
+        assert!(page.shows("Go back to your chat").status.is_client_error(), "{page:?}");
     }
 }
 

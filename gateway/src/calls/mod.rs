@@ -132,7 +132,8 @@ impl Gateway {
         }
     }
 
-    /// A guessed name of a server that nobody has signed in to is a request to sign in.
+    /// A guessed name of a server that nobody has signed in to is a request to sign in. If
+    /// something else keeps the server's tools from being listed, that is the answer.
     async fn unknown_tool(
         &self,
         caller: &Caller<'_>,
@@ -143,17 +144,14 @@ impl Gateway {
             name.starts_with(&format!("mcp__{}__", line.server.name))
                 && line.connection.as_ref().is_none_or(|it| it.facts.listed.is_none())
         };
-        match toolbox
-            .lines
-            .iter()
-            .find(unlisted)
-            .and_then(|line| Some((line, line.known_failure()?)))
-        {
-            Some((line, failure)) => {
-                self.trouble(caller, line, line.holder(caller.actor.person.id), failure).await
-            }
-            None => Ok(Called::Failed(no_such_tool(name))),
+        let Some(line) = toolbox.lines.iter().find(unlisted) else {
+            return Ok(Called::Failed(no_such_tool(name)));
+        };
+        if let Some(failure) = line.known_failure() {
+            return self.trouble(caller, line, line.holder(caller.actor.person.id), failure).await;
         }
+        let problem = line.connection.as_ref().and_then(|it| it.facts.problem.as_deref());
+        Ok(Called::Failed(problem.map_or_else(|| no_such_tool(name), crate::prose::sentence)))
     }
 
     fn refuse(&self, caller: &Caller<'_>, offered: &Offered<'_>, why: String) -> Called {

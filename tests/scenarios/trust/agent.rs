@@ -53,7 +53,8 @@ async fn a2_only_its_persons_tap_brings_a_server_online_and_only_once(channel: C
     owner.asks("yes", "You said").await;
     assert_has(&member.reads(&card).tap("Connect").await.notice(), &["someone else"]);
     owner.asks("call mcp__open__whoami", "Connect Open").await;
-    assert!(open.requests().is_empty());
+    assert_eq!(open.calls(), []);
+    assert_eq!(state_of(&world, "open").await, "needs_sign_in");
 
     card.tap("Connect").await;
     owner.sees("guest").await;

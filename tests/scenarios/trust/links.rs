@@ -60,7 +60,7 @@ async fn l1_an_expired_link_says_so_and_its_card_gives_a_fresh_one(channel: Chan
     offer.press("", &[]).await.shows("expired");
 
     owner.sees("new link").await.tap("new link").await;
-    let fresh = owner.sees("Connect Notion").await;
+    let fresh = owner.sees("Sign in with Notion").await;
     assert_ne!(fresh.address(), card.address());
     owner.confirms(&fresh.open().await.consent().await).await;
     owner.sees(TRIP).await;
@@ -94,7 +94,7 @@ async fn l3_a_grant_is_inactive_until_its_requester_sends_the_pin(channel: Chann
     member.says(&pin).await;
     member.asks("/help", "/connect").await;
     owner.says("call mcp__notion__whoami").await;
-    owner.asks("/connections", "needs_sign_in").await;
+    owner.asks("/connections", "needs sign-in").await;
     assert_eq!(world.notion.calls(), []);
 
     owner.asks(&pin, "Connected").await;

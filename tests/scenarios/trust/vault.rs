@@ -56,8 +56,8 @@ async fn v4_a_token_that_a_server_echoes_is_scrubbed_from_results_and_errors() {
     let owner = world.owner().await;
     owner.connects_notion("alice").await;
 
-    owner.asks("call mcp__notion__whoami", "alice (Authorization: Bearer ").await;
-    owner.asks("call mcp__notion__fail", "bad Bearer ").await;
+    owner.asks("call mcp__notion__whoami", "alice (Authorization: Bearer [secret])").await;
+    owner.asks("call mcp__notion__fail", "bad [secret]").await;
     assert!(world.notion.calls().iter().all(|call| call.authorization.contains(fakes::CANARY)));
 }
 
