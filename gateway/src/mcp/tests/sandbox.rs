@@ -15,14 +15,12 @@ fn walls(home: &Path, network: Network) -> Confinement {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap, so tests/interop/run runs it"]
 async fn a_sandboxed_server_sees_its_workspace_and_its_keys_and_nothing_else() {
     let home = tempfile::tempdir().unwrap();
     let (home, key) = (home.path(), fakes::canary());
     let client = shell(STDIO_SERVER, &[("KEY", &key)], walls(home, Network::None));
-    if let Err(reason) = sandbox_available().await {
-        eprintln!("Only the refusal is tested, because {reason}");
-        return assert!(matches!(client.list().await, Err(McpError::Unreachable(_))));
-    }
+    sandbox_available().await.unwrap();
     let secrets = ["master.key", "workspaces/other/plan", "workspaces/main/private/key"];
     let secrets = secrets.map(|name| home.join(name));
     for path in &secrets {
