@@ -9,7 +9,7 @@
  * @returns {T[]}
  */
 export function all(selector, kind, within = document) {
-  return [...within.querySelectorAll(selector)].filter((found) => found instanceof kind);
+  return [...within.querySelectorAll(selector)].flatMap((it) => (it instanceof kind ? [it] : []));
 }
 
 /**
