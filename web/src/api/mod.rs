@@ -6,7 +6,7 @@ mod asks;
 mod request;
 
 use axum::extract::{FromRequest, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -14,7 +14,6 @@ use gateway::people::Via;
 use gateway::{Error, Gateway};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use vault::Secret;
 
 pub use asks::{Asking, Step};
 pub use request::{AuditLine, ClientToken, Entered, Invitation, Login, NewToken, Request};
@@ -38,9 +37,7 @@ async fn answer(
     State(gateway): State<Gateway>,
     request: axum::extract::Request,
 ) -> Result<Json<Value>, Refusal> {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let bearer =
-        Secret::new(given.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default());
+    let bearer = crate::guard::bearer(request.headers());
     let operator = gateway.authenticate(&bearer).await?.filter(|actor| actor.via == Via::Operator);
     let operator = operator.ok_or_else(|| Refusal {
         error: "The API takes only the token in the home's cli-token file. Restart Switchboard to write it anew.".into(),
