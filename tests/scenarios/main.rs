@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, unused_macros, reason = "the world serves stories to come")]
 
 mod bad_input;
+mod clients;
 mod configuration;
 mod kills;
 mod story;
