@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Gateway } from "./rig/gateway.ts";
-import { call, connect } from "./rig/operator.ts";
+import { answerFromInbox, call, connect } from "./rig/operator.ts";
 import { local, PINNED_NODE, type Scope, startPeer } from "./rig/process.ts";
 
 const SERVER = local("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
@@ -42,6 +42,10 @@ for (const [transport, declare] of Object.entries(DECLARATIONS)) {
 
     const slow = await result("trigger-long-running-operation", { duration: 0.2, steps: 2 });
     assert.match(slow.content[0].text ?? "", /completed/);
+
+    const asking = result("trigger-elicitation-request");
+    await answerFromInbox(gateway);
+    assert.match(JSON.stringify((await asking).content), /Name: Ada/);
 
     assert.ok((await result("get-sum", { a: "two" })).is_error);
     assert.equal((await gateway.server("all")).state, "connected");

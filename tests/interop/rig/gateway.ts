@@ -85,5 +85,9 @@ export interface Server {
 /** An id has 64 bits, so it is kept as the text that it came as. */
 function keepIds(_key: string, value: unknown, context?: { source: string }): unknown {
   const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-  return rounded ? Reflect.get(JSON, "rawJSON")(context?.source) : value;
+  return rounded && context ? rawNumber(context.source) : value;
+}
+
+export function rawNumber(digits: string): unknown {
+  return Reflect.get(JSON, "rawJSON")(digits);
 }

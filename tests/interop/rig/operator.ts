@@ -1,6 +1,6 @@
 // Someone at the JSON API who agrees to everything: they connect, call, consent and answer.
 
-import type { Gateway } from "./gateway.ts";
+import { type Gateway, rawNumber } from "./gateway.ts";
 
 type AskId = unknown;
 type Progress = string | { waiting?: string | null; done?: string; failed?: string; moved?: AskId };
@@ -26,6 +26,24 @@ const MOST_TRIES = 3;
 export async function connect(gateway: Gateway, service: string): Promise<void> {
   const { asked } = await gateway.api<{ asked?: AskId }>("connect", { wanted: { service } });
   if (asked) await settle(gateway, asked);
+}
+
+/** Waits for a question in the dashboard's inbox, where a 2025-era call puts it, and answers it. */
+export async function answerFromInbox(gateway: Gateway): Promise<void> {
+  const { url } = await gateway.api<{ url: string }>("login");
+  const login = await fetch(url, { method: "POST", redirect: "manual" });
+  const headers = { cookie: login.headers.getSetCookie()[0].split(";")[0] };
+  const events = (await fetch(`${gateway.url}/events`, { headers })).body?.getReader();
+  do {
+    const inbox = await (await fetch(`${gateway.url}/inbox`, { headers })).text();
+    const id = /href="\/asks\/(\d+)"/.exec(inbox)?.[1];
+    if (id) {
+      await events?.cancel();
+      await settle(gateway, rawNumber(id));
+      return;
+    }
+  } while ((await events?.read())?.done === false);
+  throw new Error("the dashboard's events ended before a question came");
 }
 
 /** Calls a tool, and again after each sign-in that it needs. */
