@@ -7,6 +7,6 @@ mod clients;
 mod configuration;
 mod kills;
 mod story;
-mod trust;
 mod tools;
+mod trust;
 mod world;
