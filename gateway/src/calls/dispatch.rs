@@ -85,7 +85,7 @@ impl Gateway {
             Ok((mcp::Outcome::Questions { questions, state }, access)) => {
                 self.ask_questions(caller, server, &access, (questions, state), invocation).await
             }
-            Err(Failure::Request(error @ McpError::TimedOut(_))) if tool.writes() => {
+            Err(Failure::Request(error)) if outcome == Outcome::Unknown => {
                 Ok(Called::Failed(format!(
                     "Outcome unknown: {} {error}. Check before repeating the call.",
                     server.name

@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use url::Url;
 
-use super::trouble::{keeper, reconnection};
+use super::trouble::{REPLACE_KEY, keeper, reconnection};
 use super::{result, sign_in_ask};
 use crate::asks::{self, Ask, Ending, Stage, Subject};
 use crate::audit::Action;
 use crate::channel::Urgency;
 use crate::clock::{Time, now};
 use crate::conversations::posts::{self, Post};
-use crate::credentials::{Access, Failure, note};
+use crate::credentials::{Access, Failure, OUTAGE_WORTH_TELLING, SLOWEST_RETRY, note};
 use crate::mcp::{Endpoint, Listing, McpError};
+use crate::oauth::Grant;
 use crate::servers::tools::Tools;
 use crate::servers::{self, Connection, Holder, Server, ServerId, State, Switch, connections};
 use crate::store::Tx;
@@ -23,7 +24,7 @@ use crate::{Gateway, Result, conversations, people, prose};
 
 /// Under a day, so that a refresh token that lasts a day is renewed in time.
 const SLOWEST_CHECK: Duration = Duration::from_hours(22);
-const OUTAGE_WORTH_TELLING: Duration = Duration::from_mins(10);
+const IN_USE_FOR: Duration = Duration::from_hours(1);
 const PROBE_HOLDS_FOR: Duration = Duration::from_secs(5);
 
 /// The last failed probe of each address, which answers for all who hold a credential for it.
@@ -43,12 +44,22 @@ impl Gateway {
         tx.commit().await
     }
 
+    pub(crate) async fn check_at_once(&self, server: ServerId, holder: Holder) -> Result<()> {
+        self.schedule_check(server, holder).await?;
+        self.check(server, holder).await.map(drop)
+    }
+
     /// Checks the connection if it is due, and says whether it was.
     pub(crate) async fn check(&self, server: ServerId, holder: Holder) -> Result<bool> {
+        let due = || async move {
+            let found = connections::find(&mut *self.store.read().await?, server, holder).await;
+            found.map(|found| found.filter(|connection| connection.due_at.is_past()))
+        };
+        if due().await?.is_none() {
+            return Ok(false);
+        }
         let check = async {
-            let connection =
-                connections::find(&mut *self.store.read().await?, server, holder).await?;
-            match connection.filter(|connection| connection.due_at.is_past()) {
+            match due().await? {
                 Some(due) => self.check_alone(due).await.map(|()| true),
                 None => Ok(false),
             }
@@ -59,8 +70,7 @@ impl Gateway {
     async fn check_alone(&self, before: Connection) -> Result<()> {
         let (id, holder) = (before.server, before.holder);
         let probed = servers::get(&mut *self.store.read().await?, id).await?;
-        let next = self.next_check(&probed, &before);
-        let listed = self.probe(&probed, &before, next).await?.map_err(Failure::of_listing);
+        let listed = self.probe(&probed, &before).await?.map_err(Failure::of_listing);
 
         let mut tx = self.store.write().await?;
         let mut server = servers::get(&mut tx, id).await?;
@@ -71,13 +81,20 @@ impl Gateway {
         else {
             return Ok(());
         };
+        let asked_again = connection.due_at > before.due_at && connection.due_at.is_past();
         note(&mut tx, &server, &mut connection, listed.as_ref().map(drop)).await?;
         match listed {
             Ok((listing, access)) => {
                 adopt(&mut tx, &mut server, &mut connection, listing, &access).await?;
-                connection.due_at = next;
+                // A change that was announced during the listing may not be in it.
+                connection.due_at =
+                    if asked_again { now() } else { self.next_check(&server, &connection) };
             }
-            Err(Failure::Refused(challenge)) if !server.spec.has_configured_key() => {
+            Err(Failure::Refused(_)) if server.spec.has_configured_key() => {
+                let text = format!("{} refused its key. {REPLACE_KEY}", server.name);
+                tell_owners(&mut tx, &server, &text).await?;
+            }
+            Err(Failure::Refused(challenge)) => {
                 let ask = sign_in_ask(
                     keeper(&mut tx, &connection, None).await?,
                     &server,
@@ -89,8 +106,6 @@ impl Gateway {
                     ask.show(&mut tx, Urgency::Silent).await?;
                 }
             }
-            // A command is never started just to probe it. The next call tries again.
-            Err(_) if !server.spec.target.is_remote() => connection.due_at = Time::NEVER,
             Err(_) => {}
         }
         report_outage(&mut tx, &mut server, &connection).await?;
@@ -98,22 +113,35 @@ impl Gateway {
         tx.commit().await
     }
 
-    /// Unused connections back off, and jitter keeps many from falling due together.
+    /// Jitter keeps many checks from falling due together.
     pub(crate) fn next_check(&self, server: &Server, connection: &Connection) -> Time {
         if !server.spec.target.is_remote() {
             return Time::NEVER;
         }
-        let wait = (now().since(connection.used_at) / 4)
-            .min(SLOWEST_CHECK)
-            .max(self.config().health_interval);
+        let renew_by = connection.facts.renew_by.unwrap_or(Time::NEVER);
+        let wait = self.pause(connection).min(renew_by.since(now()).max(SLOWEST_RETRY));
         now() + wait.mul_f64(rand::random_range(0.8..1.0))
+    }
+
+    /// The time between checks, which grows while the connection goes unused.
+    fn pause(&self, connection: &Connection) -> Duration {
+        let unused = now().since(connection.used_at + IN_USE_FOR);
+        (unused / 4).min(SLOWEST_CHECK).max(self.config().health_interval)
+    }
+
+    /// Whether the grant should not wait for the next check. A fresh one always can: renewing
+    /// opens a new session, on which some servers announce a change and so cause another check.
+    fn is_lapsing(&self, grant: &Grant, connection: &Connection) -> bool {
+        let Some(renew_by) = grant.renew_by() else { return false };
+        let fresh_for = self.config().health_interval.min(SLOWEST_RETRY) / 2;
+        renew_by.min(grant.expires.unwrap_or(Time::NEVER)) <= now() + self.pause(connection)
+            && (grant.issued + fresh_for).is_past()
     }
 
     async fn probe(
         &self,
         server: &Server,
         connection: &Connection,
-        next: Time,
     ) -> Result<Result<(Listing, Arc<Access>), Failure>> {
         let holder = connection.holder;
         let access = match self.access(server, holder).await? {
@@ -121,13 +149,12 @@ impl Gateway {
             Err(failure) => return Ok(Err(failure)),
         };
         // The grant is renewed even while the server is down, or a long outage would end it.
-        let lapsing = access.grant.as_deref().filter(|grant| {
-            grant.refresh_token.is_some() && grant.expires.is_some_and(|end| end <= next)
-        });
-        if let Some(grant) = lapsing
-            && let Err(refused @ Failure::Refused(_)) = self.renew(server, holder, grant).await?
-        {
-            return Ok(Err(refused));
+        if let Some(grant) = access.grant.as_deref().filter(|it| self.is_lapsing(it, connection)) {
+            match self.renew(server, holder, grant).await? {
+                Ok(()) => {}
+                Err(Failure::Down(_)) if !grant.expires.is_some_and(Time::is_past) => {}
+                Err(failure) => return Ok(Err(failure)),
+            }
         }
         let url = match &access.dial.endpoint {
             Endpoint::Remote { url, .. } => Some(url),
@@ -140,7 +167,9 @@ impl Gateway {
                 return Err(error);
             }
             let listed = self.sessions.list_tools(&access.dial).await;
-            if let (Some(url), Err(error @ McpError::Unreachable(_))) = (url, &listed) {
+            if let (Some(url), Err(error @ (McpError::Unreachable(_) | McpError::TimedOut(_)))) =
+                (url, &listed)
+            {
                 failed.lock().insert(url.clone(), (Instant::now(), error.clone()));
             }
             listed
@@ -232,10 +261,10 @@ async fn report_outage(tx: &mut Tx, server: &mut Server, connection: &Connection
     };
     server.learned.outage_reported = lasting;
     servers::save(tx, server).await?;
-    conversations::tell_owners(
-        tx,
-        &server.agent,
-        &Post { urgency: Urgency::Silent, ..Post::text(prose::literal(&text)) },
-    )
-    .await
+    tell_owners(tx, server, &text).await
+}
+
+async fn tell_owners(tx: &mut Tx, server: &Server, text: &str) -> Result<()> {
+    let post = Post { urgency: Urgency::Silent, ..Post::text(prose::literal(text)) };
+    conversations::tell_owners(tx, &server.agent, &post).await
 }

@@ -24,7 +24,7 @@ use crate::asks::{Ask, Invocation, Parking, Subject};
 use crate::audit::Outcome;
 use crate::mcp::{Content, Progress, ToolResult};
 use crate::people::{Actor, AgentName};
-use crate::servers::{Server, Switch};
+use crate::servers::{Server, State, Switch};
 use crate::{Gateway, Result};
 
 /// Who calls, and from where.
@@ -62,7 +62,12 @@ impl Gateway {
         arguments: Map<String, Value>,
     ) -> Result<Called> {
         caller.actor.must_have(caller.agent)?;
-        let toolbox = self.toolbox(caller.agent, caller.actor.person.id).await?;
+        let person = caller.actor.person.id;
+        let mut toolbox = self.toolbox(caller.agent, person).await?;
+        if let Some(line) = toolbox.never_listed(name).filter(|it| it.known_failure().is_none()) {
+            Box::pin(self.check_at_once(line.server.id, line.holder(person))).await?;
+            toolbox = self.toolbox(caller.agent, person).await?;
+        }
         let Some(offered) = toolbox.find(name) else {
             return self.unknown_tool(caller, &toolbox, name).await;
         };
@@ -140,18 +145,17 @@ impl Gateway {
         toolbox: &Toolbox,
         name: &str,
     ) -> Result<Called> {
-        let unlisted = |line: &&Line| {
-            name.starts_with(&format!("mcp__{}__", line.server.name))
-                && line.connection.as_ref().is_none_or(|it| it.facts.listed.is_none())
-        };
-        let Some(line) = toolbox.lines.iter().find(unlisted) else {
+        let Some(line) = toolbox.never_listed(name) else {
             return Ok(Called::Failed(no_such_tool(name)));
         };
         if let Some(failure) = line.known_failure() {
             return self.trouble(caller, line, line.holder(caller.actor.person.id), failure).await;
         }
         let problem = line.connection.as_ref().and_then(|it| it.facts.problem.as_deref());
-        Ok(Called::Failed(problem.map_or_else(|| no_such_tool(name), crate::prose::sentence)))
+        Ok(Called::Failed(match (problem.map(crate::prose::sentence), line.state()) {
+            (Some(problem), State::Unreachable) => format!("{problem} {}", trouble::DOWN),
+            (problem, _) => problem.unwrap_or_else(|| no_such_tool(name)),
+        }))
     }
 
     fn refuse(&self, caller: &Caller<'_>, offered: &Offered<'_>, why: String) -> Called {

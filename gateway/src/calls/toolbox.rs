@@ -85,6 +85,14 @@ impl Toolbox {
         self.lines.iter().find(|line| line.server.name.as_str().eq_ignore_ascii_case(server.trim()))
     }
 
+    /// The server that the tool `name` would belong to, if its tools were never listed.
+    pub fn never_listed(&self, name: &str) -> Option<&Line> {
+        self.lines.iter().find(|line| {
+            line.connection.as_ref().is_none_or(|it| it.facts.listed.is_none())
+                && name.starts_with(&format!("mcp__{}__", line.server.name))
+        })
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = Offered<'_>> {
         self.lines.iter().flat_map(Line::tools)
     }

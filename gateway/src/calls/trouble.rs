@@ -13,6 +13,10 @@ use crate::servers::{Connection, Holder, Server, State, connections};
 use crate::store::{Rate, Tx};
 use crate::{Gateway, Result};
 
+pub(super) const DOWN: &str = "The server is down; the arguments were not the cause.";
+pub(super) const REPLACE_KEY: &str =
+    "Its key comes from the configuration, where an owner must replace it.";
+
 /// How often a tool's error text alone may cause a refresh.
 const HINTED_REFRESHES: Rate = Rate { rps: 1.0 / 300.0, burst: 1 };
 
@@ -91,14 +95,10 @@ impl Gateway {
         tx.commit().await?;
         let (asked, sign_in) = match failure {
             Failure::Down(_) => {
-                return Ok(Called::Failed(format!(
-                    "{said} The server is down; the arguments were not the cause."
-                )));
+                return Ok(Called::Failed(format!("{said} {DOWN}")));
             }
             Failure::Refused(_) if server.spec.has_configured_key() => {
-                return Ok(Called::Failed(format!(
-                    "{said} Its key comes from the configuration, where an owner must replace it."
-                )));
+                return Ok(Called::Failed(format!("{said} {REPLACE_KEY}")));
             }
             _ if caller.actor.is_read_only() => return Ok(Called::Failed(said)),
             Failure::Refused(challenge) => (keeper, reconnection(server, &connection, challenge)),

@@ -16,7 +16,7 @@ use vault::{Kind, Secret, Slot, Vault};
 
 pub(crate) use access::{Access, Accesses, Failure, address, reach, session_key, session_of};
 pub(crate) use consent::Begun;
-pub(crate) use standing::note;
+pub(crate) use standing::{OUTAGE_WORTH_TELLING, SLOWEST_RETRY, note};
 
 use crate::oauth::{self, Grant, Revocation};
 use crate::people::AgentName;

@@ -90,7 +90,8 @@ impl Gateway {
             Ok(grant) => {
                 credential.grant = Some(Box::new(grant.clone()));
                 self.keep_credential(&mut tx, server, holder, &credential).await?;
-                connection.facts.expires = grant.expires;
+                (connection.facts.expires, connection.facts.renew_by) =
+                    (grant.expires, grant.renew_by());
                 connection.facts.scopes.clone_from(&grant.scopes);
                 server.audit(Action::Renewed, holder.person()).record(&mut tx).await?;
             }
@@ -98,7 +99,10 @@ impl Gateway {
                 refused @ Failure::Refused(_) => {
                     note(&mut tx, server, &mut connection, Err(&refused)).await?;
                 }
-                _ => connection.facts.renewal_failed = Some(now()),
+                _ => {
+                    (connection.facts.renewal_failed, connection.facts.renew_by) =
+                        (Some(now()), Some(now()))
+                }
             },
         }
         connections::save(&mut tx, &connection).await?;

@@ -11,7 +11,8 @@ use crate::servers::{Checked, Connection, Server, State};
 use crate::store::Tx;
 
 const FIRST_RETRY: Duration = Duration::from_secs(15);
-const SLOWEST_RETRY: Duration = Duration::from_mins(5);
+pub(crate) const OUTAGE_WORTH_TELLING: Duration = Duration::from_mins(10);
+pub(crate) const SLOWEST_RETRY: Duration = Duration::from_mins(5);
 
 impl Failure {
     /// The state that this failure puts a connection in, if it says anything about that.
@@ -66,9 +67,13 @@ pub(crate) async fn note(
         }
     }
     match (state, facts.down_since) {
+        // A command is never started just to probe it. The next call tries again.
+        _ if !server.spec.target.is_remote() => connection.due_at = Time::NEVER,
         // Each wait is as long as the outage so far, which doubles it.
         (_, Some(since)) => {
-            connection.due_at = now() + now().since(since).clamp(FIRST_RETRY, SLOWEST_RETRY);
+            let retry = now() + now().since(since).clamp(FIRST_RETRY, SLOWEST_RETRY);
+            let alert = since + OUTAGE_WORTH_TELLING;
+            connection.due_at = if alert.is_past() { retry } else { retry.min(alert) };
         }
         (State::Connected, _) => {}
         _ => connection.due_at = Time::NEVER,

@@ -30,7 +30,7 @@ pub enum McpError {
     /// The request was sent, and then cancelled.
     #[error("did not answer within {0:?}")]
     TimedOut(Duration),
-    #[error("may or may not have done this, so check before trying again: {0}")]
+    #[error("may or may not have done this: {0}")]
     OutcomeUnknown(String),
     #[error("could not do this: {0}")]
     Rejected(String),

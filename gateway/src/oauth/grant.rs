@@ -1,5 +1,7 @@
 //! A grant: how it is read from a token reply, refreshed and revoked.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use vault::Secret;
 
@@ -17,6 +19,8 @@ pub struct Grant {
     pub issued: Time,
     /// `None` if the provider did not say. It can equal `issued`.
     pub expires: Option<Time>,
+    /// How long the refresh token lasts, where the provider says.
+    pub refresh_lifetime: Option<Duration>,
     pub scopes: Vec<String>,
     pub provider: Provider,
     pub client: Client,
@@ -30,6 +34,12 @@ pub enum Revocation {
 }
 
 impl Grant {
+    /// When to renew even if nobody calls, since most providers let an unused refresh token lapse.
+    pub fn renew_by(&self) -> Option<Time> {
+        let rest = self.refresh_lifetime.map_or(clock::DAY, |life| clock::DAY.min(life / 2));
+        self.refresh_token.as_ref().map(|_| self.issued + rest)
+    }
+
     pub(super) async fn request(
         net: &Net,
         provider: &Provider,
@@ -59,6 +69,10 @@ impl Grant {
             refresh_token: fields.text("refresh_token").map(Secret::new),
             issued,
             expires: fields.seconds("expires_in").map(|lifetime| issued + lifetime),
+            // Keycloak's name, then GitHub's. Keycloak gives zero for a token with no end.
+            refresh_lifetime: ["refresh_expires_in", "refresh_token_expires_in"]
+                .into_iter()
+                .find_map(|name| fields.seconds(name).filter(|lifetime| !lifetime.is_zero())),
             scopes: fields.scopes().unwrap_or_else(|| provider.scopes.clone()),
             provider: provider.clone(),
             client: client.clone(),

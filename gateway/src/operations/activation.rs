@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use directory::Auth;
+use directory::{Auth, KeyUse};
 
 use super::submission::tell;
 use crate::asks::{self, Ask, Ending, FlowId, Goal, Stage, Subject};
@@ -100,6 +100,12 @@ impl Gateway {
             server.learned.client_id = Some(grant.client.id.clone());
         }
         server.learned.auth = server.learned.auth.or(server.spec.auth.is_empty().then_some(way));
+        if let [key] = credential.keys.as_slice()
+            && !server.is_listed()
+        {
+            let (header, prefix) = (key.name.clone(), key.prefix.clone());
+            server.learned.key = Some(KeyUse { header, prefix, other_headers: Vec::new() });
+        }
         servers::save(&mut tx, &server).await?;
         self.keep_credential(&mut tx, &server, holder, credential).await?;
         flows::close(&mut tx, id, flow).await?;
@@ -109,6 +115,7 @@ impl Gateway {
             .unwrap_or_else(|| Connection::new(server.id, holder));
         let (facts, grant) = (&mut connection.facts, credential.grant.as_deref());
         (facts.way, facts.expires) = (Some(way), grant.and_then(|grant| grant.expires));
+        facts.renew_by = grant.and_then(crate::oauth::Grant::renew_by);
         facts.resource = grant.map(|grant| grant.provider.resource.clone());
         facts.scopes = grant.map(|grant| grant.scopes.clone()).unwrap_or_default();
         facts.shared_by = (holder == Holder::AGENT).then_some(ask.person);

@@ -84,11 +84,11 @@ fn sign_in_fields(way: Option<Auth>, server: &Server, requester: &Person) -> Vec
             );
             if spec.key.header.is_empty() || !server.is_listed() && requester.is_owner() {
                 let header = Field {
-                    value: spec.key.header.clone(),
+                    value: server.key_use().header.clone(),
                     ..field("header", "Header", Input::Text)
                 };
                 let prefix = Field {
-                    value: spec.key.prefix.trim().into(),
+                    value: server.key_use().prefix.trim().into(),
                     ..field("prefix", "Prefix", Input::Text)
                 };
                 fields.push(optional(
@@ -241,7 +241,7 @@ impl Filled {
         };
         let mut keys: Vec<_> = self.under("value.").map(plain).collect();
         if let Some(key) = self.text("key") {
-            let name = self.text("header").unwrap_or(&server.spec.key.header);
+            let name = self.text("header").unwrap_or(&server.key_use().header);
             let owned = [
                 "host",
                 "accept",
@@ -255,7 +255,7 @@ impl Filled {
                 .is_ok_and(|it| !owned.contains(&it.as_str()) && !it.as_str().starts_with("mcp-"));
             let prefix = match self.0.get("prefix").map(Secret::expose) {
                 Some(word) if word.ends_with(char::is_alphanumeric) => format!("{word} "),
-                given => given.unwrap_or(&server.spec.key.prefix).to_owned(),
+                given => given.unwrap_or(&server.key_use().prefix).to_owned(),
             };
             if !usable || !(prefix.clone() + key).bytes().all(|byte| (b' '..=b'~').contains(&byte))
             {

@@ -315,6 +315,7 @@ impl Gateway {
                 }
                 if sign_in.way == Some(Auth::OauthOwnApp) {
                     offer.notes.push(format!("{service} needs an OAuth app of your own. Create one, register the redirect URL below, and enter its client id and secret. You do this once."));
+                    offer.notes.extend(self.other_routes(&server.spec));
                     (offer.own_app, offer.help) = (
                         true,
                         console.map(|url| (format!("Create an app at {}", server.spec.title), url)),

@@ -135,7 +135,8 @@ impl Gateway {
             dropped = self.strip(tx, server, "The server's address changed").await?;
             server.learned = Learned::default();
         } else if spec != server.spec {
-            server.learned.auth = None;
+            (server.learned.auth, server.learned.transport, server.learned.key) =
+                (None, None, None);
             connections::recheck(tx, server.id).await?;
         }
         server.spec = spec;

@@ -168,9 +168,7 @@ impl Gateway {
     ) -> Result<ServerView> {
         actor.must_have(agent)?;
         if let Some(line) = self.toolbox(agent, actor.person.id).await?.line(name.as_str()) {
-            let (server, holder) = (line.server.id, line.holder(actor.person.id));
-            self.schedule_check(server, holder).await?;
-            self.check(server, holder).await?;
+            self.check_at_once(line.server.id, line.holder(actor.person.id)).await?;
         }
         self.server(actor, agent, name).await
     }

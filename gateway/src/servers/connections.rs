@@ -97,6 +97,8 @@ pub struct Facts {
     pub resource: Option<String>,
     pub scopes: Vec<String>,
     pub expires: Option<Time>,
+    /// The latest time for the check that renews the grant.
+    pub renew_by: Option<Time>,
     /// The owner who shared the credential.
     pub shared_by: Option<PersonId>,
     pub down_since: Option<Time>,

@@ -7,7 +7,7 @@ mod spec;
 mod template;
 pub(crate) mod tools;
 
-use directory::{Auth, Transport};
+use directory::{Auth, KeyUse, Transport};
 use serde::{Deserialize, Serialize};
 
 pub use connections::{Checked, Connection, Facts, Holder, State};
@@ -49,6 +49,8 @@ pub enum Source {
 pub struct Learned {
     pub auth: Option<Auth>,
     pub transport: Option<Transport>,
+    /// The header and prefix that an owner set in an unlisted server's form.
+    pub key: Option<KeyUse>,
     /// The own app that was entered in the form. Its secret is in the vault.
     pub client_id: Option<String>,
     pub outage_reported: bool,
@@ -60,6 +62,10 @@ impl Server {
     /// How it signs in, as far as that is known.
     pub fn auth(&self) -> Option<Auth> {
         self.learned.auth.or(self.spec.auth.first().copied())
+    }
+
+    pub fn key_use(&self) -> &KeyUse {
+        self.learned.key.as_ref().unwrap_or(&self.spec.key)
     }
 
     /// Whether the directory vouches for its address.

@@ -46,6 +46,21 @@ async fn a_lifetime_becomes_a_moment_or_stays_unknown() {
 }
 
 #[tokio::test]
+async fn an_idle_grant_is_renewed_within_a_day_or_half_its_refresh_tokens_stated_life() {
+    let (vendor, _) = signed_in().await;
+    for (field, seconds, rest) in [
+        ("refresh_expires_in", 1800, 900),
+        ("refresh_expires_in", 0, 86_400),
+        ("refresh_token_expires_in", 7200, 3600),
+        ("refresh_token_expires_in", 15_897_600, 86_400),
+    ] {
+        let reply = json!({ "access_token": "t", "refresh_token": "r", field: seconds });
+        let grant = vendor.grants(Reply::json(&reply)).await.unwrap();
+        assert_eq!(grant.renew_by().unwrap().since(grant.issued).as_secs(), rest, "{reply}");
+    }
+}
+
+#[tokio::test]
 async fn refreshes_keep_the_refresh_token_and_scopes_that_the_reply_omits() {
     let (vendor, mut grant) = signed_in().await;
     for token in ["first", "second", "third"] {
