@@ -6,6 +6,7 @@ mod bad_input;
 mod clients;
 mod configuration;
 mod kills;
+mod sign_in;
 mod story;
 mod tools;
 mod trust;
