@@ -2,7 +2,7 @@
 
 use super::Turn;
 use crate::conversations::history::Readers;
-use crate::model::{self, Message};
+use crate::model::{self, Message, ModelError};
 use crate::{Result, conversations, prose};
 
 /// Past either, a history costs more time and money than it is worth, whatever the context holds.
@@ -58,11 +58,15 @@ impl Turn<'_> {
         )..];
         let messages = [Message::user(format!("{}\n\n{recent}", self.conversation.memory.summary))];
         let request = model::Request { system: TASK, messages: &messages, tools: &[] };
-        // Without new notes the old ones stay, and the chat goes on.
-        if let Ok(reply) = model::complete(&self.gateway.net, &self.model, request, &|_| ()).await {
-            self.count(reply.usage);
-            self.conversation.memory.summary =
-                prose::shorten(reply.said.text.trim(), LONGEST_SUMMARY).into_owned();
+        match model::complete(&self.gateway.net, &self.model, request, &|_| ()).await {
+            Ok(reply) => {
+                self.count(reply.usage);
+                self.conversation.memory.summary =
+                    prose::shorten(reply.said.text.trim(), LONGEST_SUMMARY).into_owned();
+            }
+            // Asking again would not help, so the old notes stay and the chat goes on.
+            Err(ModelError::ContextFull | ModelError::Refused { .. }) => {}
+            Err(_) => return Ok(false),
         }
         self.conversation.memory.after = self.marks[cut].position - 1;
         let mut tx = self.fenced().await?;
