@@ -30,7 +30,7 @@ pub struct Request {
     pub(crate) text: String,
     /// Servers whose personal credential may answer this request in a group.
     pub(crate) cleared: Vec<ServerId>,
-    /// A result looked like planted instructions, so every write asks.
+    /// A result or a group's message looked like planted instructions, so no "always" holds.
     pub(crate) tainted: bool,
 }
 
@@ -84,6 +84,17 @@ pub(crate) async fn begin(tx: &mut Tx, item: &Item) -> Result<bool> {
 
 pub(crate) async fn finish(tx: &mut Tx, item: &Item) -> Result<()> {
     sql!("DELETE FROM inbox WHERE id = $1", item.id).run(tx).await.map(drop)
+}
+
+/// Drops all of `person`'s work, and cancels the turns that have begun on it.
+pub(crate) async fn abandon(tx: &mut Tx, person: PersonId) -> Result<()> {
+    let delete =
+        sql!("DELETE FROM inbox WHERE person = $1 RETURNING conversation, attempts", person);
+    let dropped: Vec<(ConversationId, i64)> = delete.all(tx).await?;
+    for (conversation, _) in dropped.into_iter().filter(|(_, attempts)| *attempts > 0) {
+        tx.signal(Signal::Stop(conversation));
+    }
+    Ok(())
 }
 
 /// Drops the turn that is running and what `person` has queued. Says whether there was any.

@@ -5,6 +5,7 @@ use vault::{Digest, Secret, Vault};
 
 use crate::audit::Action;
 use crate::channel::{Platform, Sender};
+use crate::conversations::inbox;
 use crate::credentials::vault_holder;
 use crate::people::{
     self, Actor, AgentName, Granted, Person, PersonId, Purpose, Role, agents, identities, tokens,
@@ -134,6 +135,7 @@ impl Gateway {
             dropped.extend(self.drop_flows(&mut tx, ask.id).await?);
         }
         Vault::remove_holder(&mut tx, &vault_holder(&AgentName::default(), id.into())).await?;
+        inbox::abandon(&mut tx, id).await?;
         people::remove(&mut tx, id).await?;
         Action::RemovedPerson.by(actor.person.id).about(&person.name).record(&mut tx).await?;
         tx.commit().await?;
