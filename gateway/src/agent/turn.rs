@@ -8,9 +8,10 @@ use super::builtins::{self, Extras};
 use super::{Presenter, Running, offering, prompt};
 use crate::conversations::history::{self, Mark, Readers};
 use crate::conversations::posts::Post;
-use crate::conversations::{Conversation, Request};
+use crate::conversations::{self, Conversation, Request};
 use crate::model::{self, Message, ModelError, Said, Usage};
 use crate::people::{Actor, Agent};
+use crate::screening::planted_instructions;
 use crate::store::{Lease, Signal, Tx};
 use crate::{Gateway, Result, prose};
 
@@ -113,6 +114,7 @@ impl<'t> Turn<'t> {
     /// Gives the reply, unless a card says it all.
     pub async fn run(&mut self) -> Result<Option<String>> {
         self.gateway.first_listings(&self.agent.name, self.actor).await?;
+        self.request.tainted |= self.conversation.is_group() && self.has_planted_message();
         let mut asked_before = false;
         for _ in 0..MOST_STEPS {
             // After a crash, the history may already end in calls.
@@ -145,6 +147,14 @@ impl<'t> Turn<'t> {
             }
         }
         Ok(self.end_with(&format!("I stopped at the limit of {MOST_STEPS} steps for one request. Say \"go on\" to continue.")))
+    }
+
+    /// In a group, the history holds words that the requester did not write.
+    fn has_planted_message(&self) -> bool {
+        self.marks.iter().zip(&self.messages).any(|(mark, message)| {
+            mark.readers == Readers::All
+                && matches!(message, Message::User { text, .. } if planted_instructions(text))
+        })
     }
 
     fn end_with(&mut self, text: &str) -> Option<String> {
@@ -216,7 +226,12 @@ impl<'t> Turn<'t> {
                         "The model's provider refuses the tool {tool}, so I have set it aside: {reason}"
                     );
                     let mut tx = self.fenced().await?;
-                    Post::text(prose::literal(&text)).queue(&mut tx, &self.conversation).await?;
+                    let report = Post::text(prose::literal(&text));
+                    if self.actor.person.is_owner() {
+                        report.queue(&mut tx, &self.conversation).await?;
+                    } else {
+                        conversations::tell_owners(&mut tx, &self.agent.name, &report).await?;
+                    }
                     tx.commit().await?;
                 }
                 ModelError::ContextFull

@@ -76,7 +76,7 @@ impl Gateway {
         let group = parking.conversation;
         if !personal
             || parking.request.cleared.contains(&server.id)
-            || toolbox.consents(server.id, Consent::Group(group))
+            || !parking.request.tainted && toolbox.consents(server.id, Consent::Group(group))
         {
             return Ok(None);
         }
