@@ -37,7 +37,7 @@ pub(super) fn without_links(text: &str) -> String {
         .collect()
 }
 
-pub(super) fn without_shapes(text: &str) -> String {
+fn without_shapes(text: &str) -> String {
     let (mut clean, mut copied) = (String::new(), 0);
     for key in find_keys(text) {
         clean.extend([&text[copied..key.start], REMOVED]);

@@ -110,12 +110,12 @@ impl Gateway {
             self.memo.channels.get(conversation.place.platform),
             self.agent(&conversation.agent).await?,
         );
-        let read = self.read(&conversation, &actor.person, batch).await?;
+        let presenter =
+            Presenter::start(channel.clone(), &conversation.place, running.draft.subscribe());
+        let read = self.read(&conversation, actor, batch).await?;
         let Some((mut tx, lease)) = self.begin(conversation.id, batch).await? else {
             return Ok(false);
         };
-        let presenter =
-            Presenter::start(channel.clone(), &conversation.place, running.draft.subscribe());
         let held = (&lease, running, &presenter);
         let mut turn = Turn::load(
             &mut tx,
@@ -132,8 +132,8 @@ impl Gateway {
             turn.add(readers, message);
         }
         turn.store(&mut tx).await?;
-        if !read.unread.is_empty() {
-            Post::text(prose::literal(&read.unread.join(" ")))
+        if !read.notices.is_empty() {
+            Post::text(prose::literal(&read.notices.join(" ")))
                 .queue(&mut tx, &conversation)
                 .await?;
         }

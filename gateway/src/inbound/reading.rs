@@ -2,24 +2,27 @@
 
 use std::fmt::Write;
 
+use vault::Secret;
+
 use super::{LARGEST_ATTACHMENT, MOST_ATTACHMENTS};
 use crate::channel::{Attachment, File};
 use crate::conversations::history::Readers;
 use crate::conversations::inbox::{Item, Work};
 use crate::conversations::{Conversation, Request, files};
 use crate::model::{Attached, Message};
-use crate::people::Person;
+use crate::people::{Actor, AgentName};
 use crate::{Gateway, Result, prose};
 
 /// Marks the gateway's own messages to the model. Nobody else may write it.
 const GATEWAY: &str = "[Switchboard]";
 const LONGEST_QUOTE: usize = 4000;
+const UNREADABLE: &str = "I read images, PDFs and text files";
 
 #[derive(Default)]
 pub(super) struct Read {
     pub messages: Vec<(Readers, Message)>,
-    /// Sentences for the person on what could not be read.
-    pub unread: Vec<String>,
+    /// Sentences for the person on what was left out.
+    pub notices: Vec<String>,
 }
 
 /// What the batch asks for, which is parked if the turn comes to need a person.
@@ -39,7 +42,7 @@ impl Gateway {
     pub(super) async fn read(
         &self,
         conversation: &Conversation,
-        person: &Person,
+        actor: &Actor,
         batch: &[Item],
     ) -> Result<Read> {
         let mut read = Read::default();
@@ -58,8 +61,11 @@ impl Gateway {
                 }
                 Work::Command(_) => continue,
             };
-            let sender =
-                if conversation.is_group() { format!("{}: ", person.name) } else { String::new() };
+            let sender = if conversation.is_group() {
+                format!("{}: ", actor.person.name)
+            } else {
+                String::new()
+            };
             let quoted = quoted.as_ref().map(|quoted| {
                 format!("> {}\n\n", prose::shorten(quoted, LONGEST_QUOTE).replace('\n', "\n> "))
             });
@@ -80,18 +86,41 @@ impl Gateway {
                 fetched.push((&upload.name, Ok(file)));
             }
             let mut files = Vec::new();
-            for (name, file) in fetched {
-                match file.and_then(|file| readable(&file)) {
+            for (name, mut file) in fetched {
+                if let Ok(file) = &mut file
+                    && self.take_keys_out(actor, &conversation.agent, file).await?
+                {
+                    read.notices.push(format!(
+                        "{name} seems to hold a key, which I kept from the model. Replace the key."
+                    ));
+                }
+                match file.and_then(|file| Attached::from_file(&file).ok_or(UNREADABLE.into())) {
                     Ok(file) => files.push(file),
                     Err(why) => {
                         let _ = write!(text, "\n[The attachment {name} could not be read.]");
-                        read.unread.push(format!("I cannot read {name}: {why}."));
+                        read.notices.push(format!("I cannot read {name}: {why}."));
                     }
                 }
             }
             read.messages.push((Readers::All, Message::User { text, files }));
         }
         Ok(read)
+    }
+
+    /// Treats a text file as it would a message, and says whether it held a key.
+    async fn take_keys_out(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        file: &mut File,
+    ) -> Result<bool> {
+        let Some(text) = str::from_utf8(&file.bytes).ok().filter(|text| !text.starts_with("%PDF"))
+        else {
+            return Ok(false);
+        };
+        let (clean, caught) = self.without_keys(actor, agent, &Secret::new(text)).await?;
+        file.bytes = clean.into_bytes();
+        Ok(caught)
     }
 
     async fn fetch(
@@ -112,17 +141,4 @@ impl Gateway {
             .map_err(|error| error.to_string())?;
         Ok(File { name: attachment.name.clone(), media_type: attachment.media_type.clone(), bytes })
     }
-}
-
-const UNREADABLE: &str = "I read images, PDFs and text files";
-
-/// A key in a text file is taken out as it is from a message.
-fn readable(file: &File) -> Result<Attached, String> {
-    let mut file = file.clone();
-    if let Ok(text) = str::from_utf8(&file.bytes)
-        && !text.starts_with("%PDF")
-    {
-        file.bytes = super::keys::without_shapes(text).into_bytes();
-    }
-    Attached::from_file(&file).ok_or_else(|| UNREADABLE.into())
 }
