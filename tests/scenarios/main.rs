@@ -5,8 +5,10 @@
 mod bad_input;
 mod clients;
 mod configuration;
+mod conversation;
 mod kills;
 mod sign_in;
+mod people;
 mod story;
 mod tools;
 mod trust;

@@ -1,0 +1,60 @@
+//! Whose credential answers, and who is asked when there is none.
+
+use super::household;
+use crate::conversation::last_request;
+use crate::world::{Channel, on_channels};
+
+const REQUEST: &str = "find my trip notes";
+const SEARCH: &str = "mcp__notion__search_notes";
+
+on_channels!([Telegram, Discord]:
+    each_person_attaches_their_own_credential_to_one_server,
+    a_shared_credential_serves_those_who_have_none,
+    a_member_who_finds_a_shared_one_revoked_is_told_who_was_asked,
+);
+
+async fn each_person_attaches_their_own_credential_to_one_server(channel: Channel) {
+    let (world, owner, member) = household(channel).await;
+    owner.connects_notion("alice").await;
+
+    member.asks("hello", "You said: hello").await;
+    assert!(!last_request(&world).offers(SEARCH), "the owner's tools are the owner's");
+    let card =
+        member.asks(&format!(r#"call {SEARCH} {{"query": "trip"}}"#), "Connect Notion").await;
+    assert!(world.notion.calls().is_empty());
+    member.confirms(&card.open().await.consent_as("bob").await).await;
+
+    member.sees("Notes of bob").await;
+    owner.asks(REQUEST, "Notes of alice").await;
+    let servers = world.cli(["mcp", "servers", "--json"]).await.json();
+    assert_eq!(servers.as_array().unwrap().len(), 1);
+}
+
+async fn a_shared_credential_serves_those_who_have_none(channel: Channel) {
+    let (world, owner, member) = household(channel).await;
+    owner.connects_ledger(world.key_of("alice")).await;
+    owner.asks("/share ledger", "acts as you").await;
+    member.asks(REQUEST, "Notes of alice").await;
+    member.within(&world.group("Team")).asks(REQUEST, "Notes of alice").await;
+    member.asks("/disconnect ledger", "Only an owner").await;
+
+    member.connects_ledger(world.key_of("bob")).await;
+    member.asks(REQUEST, "Notes of bob").await;
+    member.asks("/share ledger", "Only an owner").await;
+    owner.asks(REQUEST, "Notes of alice").await;
+}
+
+async fn a_member_who_finds_a_shared_one_revoked_is_told_who_was_asked(channel: Channel) {
+    let (world, owner, member) = household(channel).await;
+    owner.connects_notion("alice").await;
+    owner.asks("/share notion", "Shared").await;
+    world.provider.revoke_all();
+
+    member.asks(REQUEST, "I asked Olive privately about Notion").await;
+    let card = owner.sees("Reconnect Notion").await;
+    owner.confirms(&card.open().await.consent().await).await;
+
+    member.sees("Notes of alice").await;
+    assert!(member.transcript().await.iter().all(|seen| seen.buttons.is_empty()));
+    assert_eq!(owner.times_shown("Notes of alice").await, 0);
+}
