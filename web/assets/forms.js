@@ -14,7 +14,8 @@ on("submit", "form[method=post]", HTMLFormElement, async (form, event) => {
   const fields = new FormData(form, button);
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   if (await send(form, action, fields)) {
-    form.reset();
+    // The next message may have been begun meanwhile.
+    if (new FormData(form).get("text") === fields.get("text")) form.reset();
     if (done) toast(done);
   }
   form.ariaBusy = null;

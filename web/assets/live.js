@@ -46,7 +46,9 @@ document.addEventListener("visibilitychange", listen);
 listen();
 
 // A link page has no login to open a stream with, so it asks again while it waits.
-const POLL_MILLIS = 2000;
-if (document.querySelector("[data-poll]")) {
-  setInterval(() => document.querySelector("[data-poll]") && refresh(), POLL_MILLIS);
+function poll() {
+  const millis = document.querySelector("[data-poll]")?.getAttribute("data-poll");
+  if (millis) setTimeout(() => refresh().then(poll), Number(millis));
 }
+
+poll();

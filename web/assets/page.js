@@ -51,6 +51,7 @@ export function parse(html) {
 export function update(newer) {
   const root = document.documentElement;
   const atEnd = root.scrollHeight - root.scrollTop - root.clientHeight < 80;
+  if (newer.title) document.title = newer.title;
   for (const region of all("[data-live]", HTMLElement, newer)) {
     const current = document.getElementById(region.id);
     if (current) patch(current, region);

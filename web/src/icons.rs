@@ -10,6 +10,7 @@ pub fn outline(name: &str) -> &'static str {
             "M6 4.5h12a2.5 2.5 0 0 1 2.5 2.5v7a2.5 2.5 0 0 1-2.5 2.5h-7L6 20.5v-4A2.5 2.5 0 0 1 3.5 14V7A2.5 2.5 0 0 1 6 4.5z"
         }
         "check" => "m5 12.5 4.5 4.5L19 7.5",
+        "chevron" => "m6 9.5 6 6 6-6",
         "clock" => "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7.5V12l3 2",
         "copy" => "M9 9h11v11H9zM5 15H4V4h11v1",
         "grid" => "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 17h6M17 14v6",

@@ -40,8 +40,13 @@ impl LinkPage<'_> {
         }
     }
 
-    fn is_waiting(&self) -> bool {
-        matches!(self.page, Page::Working { .. } | Page::Device { .. } | Page::Pin { .. })
+    /// How soon a page that waits for something looks again.
+    fn poll_millis(&self) -> Option<u32> {
+        match self.page {
+            Page::Working { problem: None, .. } => Some(300),
+            Page::Working { .. } | Page::Device { .. } | Page::Pin { .. } => Some(2000),
+            _ => None,
+        }
     }
 }
 

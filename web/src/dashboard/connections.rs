@@ -91,7 +91,7 @@ async fn connect(visit: Visit, Form(form): Form<Connect>) -> Reply {
     let agent = Chosen { agent: form.agent }.or_first(&visit);
     let name = form.name.filter(|name| !name.is_empty()).map(|name| name.parse()).transpose()?;
     let wanted = Wanted { service: form.service, route: None, name, again: form.again };
-    match Box::pin(visit.gateway.connect(&visit.actor, &agent, wanted, None)).await? {
+    match visit.gateway.connect(&visit.actor, &agent, wanted, None).await? {
         Connecting::Already { server, .. } => Ok(see(&Named { agent, server }.path())),
         Connecting::Asked(ask) => Ok(see(&format!("/asks/{ask}"))),
         Connecting::AskedOwner(owner) => {
@@ -125,7 +125,7 @@ async fn change(visit: Visit, Path(named): Path<Named>, Form(setting): Form<Sett
 }
 
 async fn check(visit: Visit, Path(named): Path<Named>) -> Reply {
-    Box::pin(visit.gateway.check_now(&visit.actor, &named.agent, &named.server)).await?;
+    visit.gateway.check_now(&visit.actor, &named.agent, &named.server).await?;
     Ok(visit.back(&named.path()))
 }
 

@@ -46,7 +46,9 @@ pub async fn stream(visit: Visit, Query(watched): Query<Watched>) -> Reply {
         .chain(events)
         .chain(futures::stream::iter([bare("ended")]))
         .take_until(async move { gateway.stopping().await });
-    Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())
+    let stream = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
+    // Without the second header, nginx holds events back until its buffer is full.
+    Ok(([("cache-control", "no-store"), ("x-accel-buffering", "no")], stream).into_response())
 }
 
 impl Listener {

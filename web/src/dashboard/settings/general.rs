@@ -136,6 +136,11 @@ async fn test_address(visit: Visit) -> Reply {
     Outcome::Notice("The address works: it leads to this Switchboard.".into()).show(HERE)
 }
 
+/// The one that the form starts on.
+fn provider(setup: &SetupView) -> Provider {
+    setup.model.as_ref().map_or(Provider::ALL[0], |&(provider, _)| provider)
+}
+
 fn channels(setup: &SetupView) -> [(Platform, String, Option<&ChannelView>); 2] {
     [Platform::Telegram, Platform::Discord].map(|platform| {
         let view = setup.channels.iter().find(|channel| channel.platform == platform);
