@@ -6,6 +6,7 @@ mod bad_input;
 mod clients;
 mod configuration;
 mod conversation;
+mod dashboard;
 mod kills;
 mod sign_in;
 mod people;
