@@ -119,6 +119,14 @@ impl Gateway {
         Ok(self.settings().await?.public_url.clone().unwrap_or_else(|| self.local_url.clone()))
     }
 
+    /// Where the dashboard and `/mcp` are. With `links_listen`, the public address has neither.
+    pub async fn dashboard_url(&self) -> Result<Url> {
+        match self.config().links_listen {
+            Some(_) => Ok(self.local_url.clone()),
+            None => self.base_url().await,
+        }
+    }
+
     pub(crate) async fn own_url(&self, path: &str) -> Result<Url> {
         let mut url = self.base_url().await?;
         url.set_path(path);

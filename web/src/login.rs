@@ -25,10 +25,10 @@ pub fn routes() -> Router<Gateway> {
 
 async fn log_in(State(gateway): State<Gateway>, Path(token): Path<Secret>) -> Reply {
     let session = gateway.log_in(&token).await?;
-    Ok((SESSION.set(&gateway.base_url().await?, &session), see("/")).into_response())
+    Ok((SESSION.set(&gateway.dashboard_url().await?, &session), see("/")).into_response())
 }
 
 async fn log_out(Visit { gateway, session, .. }: Visit) -> Reply {
     gateway.log_out(&session).await?;
-    Ok((SESSION.clear(&gateway.base_url().await?), see("/")).into_response())
+    Ok((SESSION.clear(&gateway.dashboard_url().await?), see("/")).into_response())
 }

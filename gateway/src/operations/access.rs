@@ -71,7 +71,9 @@ impl Gateway {
         let mut tx = self.store.write().await?;
         let token = tokens::mint(&mut tx, actor.person.id, &Purpose::Login).await?;
         tx.commit().await?;
-        Ok(Secret::new(self.own_url(&format!("/login/{}", token.expose())).await?))
+        let mut url = self.dashboard_url().await?;
+        url.set_path(&format!("/login/{}", token.expose()));
+        Ok(Secret::new(url))
     }
 
     /// Spends a login link's token, and gives a session.
