@@ -264,3 +264,28 @@ async fn the_settings_keep_secrets_by_name_and_never_show_one() {
     let settings = browser.post("/settings/address", &[("url", &world.url(""))]).await;
     settings.press("Test it", &[]).await.shows("The address works");
 }
+
+#[tokio::test]
+async fn trying_a_tool_that_writes_waits_for_an_approval() {
+    let world = World::on(Channel::Dashboard).start().await;
+    let owner = world.owner().await;
+    owner.connects_notion("alice").await;
+    let form = owner.browser.open("/connections/main/notion/try?tool=create_note").await;
+    let waiting = form.press("Call", &[("title", "Raincoat")]).await;
+    assert!(world.notion.calls().is_empty());
+
+    waiting.press("Allow once", &[]).await;
+    let settled = eventually("the call", async || {
+        let page = owner.browser.open(waiting.url.as_str()).await;
+        page.text().contains("Show the result").then_some(page)
+    });
+    settled.await.press("Show the result", &[]).await.shows("Answered");
+    assert_eq!(world.notion.calls().len(), 1);
+}
+
+#[tokio::test]
+async fn with_a_listener_for_links_the_login_link_still_leads_to_the_dashboard() {
+    let config = "links_listen = '127.0.0.1:0'\npublic_url = 'https://links.example'";
+    let world = World::on(Channel::Dashboard).config(config).start().await;
+    world.owner().await.asks("hello", "You said").await;
+}

@@ -129,3 +129,38 @@ pub async fn show(gateway: &Gateway, headers: &HeaderMap, shown: &Page) -> Reply
     let body = page(&LinkPage { page: shown, logged_in })?;
     Ok((status, [(CONTENT_SECURITY_POLICY, LINK_POLICY)], body).into_response())
 }
+
+#[cfg(test)]
+mod tests {
+    use gateway::operations::Heading;
+
+    use super::*;
+
+    #[test]
+    fn every_ending_says_what_to_do_and_keeps_a_name_as_text() {
+        let heading = || Heading { service: "<b>Acme".into(), icon: None };
+        let url = "https://acme.example/activate";
+        for (page, expected) in [
+            (Page::PasteBack { heading: heading(), url: Secret::new(url) }, r#"name="address""#),
+            (Page::Device { heading: heading(), code: "WDJB-MJHT".into(), url: url.into() }, url),
+            (
+                Page::Working { heading: heading(), problem: Some("it is down".into()) },
+                "It is down.",
+            ),
+            (Page::Expired { heading: heading() }, "Send a new link"),
+            (Page::Renewed { heading: heading() }, "go back to your chat"),
+            (
+                Page::Pin {
+                    heading: heading(),
+                    pin: Secret::new("123456"),
+                    platform: Platform::Discord,
+                },
+                r#"id="pin">123456<"#,
+            ),
+        ] {
+            let html = LinkPage { page: &page, logged_in: false }.to_string();
+            assert!(html.contains(expected) && html.contains("Acme"), "{html}");
+            assert!(!html.contains("<b>"), "{html}");
+        }
+    }
+}
