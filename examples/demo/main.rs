@@ -21,10 +21,12 @@ use vault::MasterKey;
 
 #[tokio::main]
 async fn main() -> Result<()> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
     let provider = Provider::start(provider::Options::default()).await;
     let (guard, scopes) = (Guard::OAuth(provider.clone()), vec!["notes".into()]);
     let notes = Service::start(Options { guard, scopes, ..Options::default() }).await;
-    let account = Loopback::start(|_| account::router(provider.clone())).await;
+    let account = Loopback::start(|_| account::router(provider.clone(), address)).await;
     let model = Model::start(Format::OpenAi).await;
     let guide = guide::Guide { provider, account_page: account.origin().to_owned() };
     model.script(move |prompt| guide.step(prompt));
@@ -38,12 +40,11 @@ async fn main() -> Result<()> {
         "base_url": model.base_url(),
         "api_key": model.key(),
     });
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
     let gateway = Gateway::open(Start {
         home: home.path().to_owned(),
         config: Config { model: Some(serde_json::from_value(settings)?), ..Config::default() },
         master_key: MasterKey::File(home.path().join("master.key")),
-        address: listener.local_addr()?,
+        address,
         adapter: bot::connect,
     })
     .await?;
