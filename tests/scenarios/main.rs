@@ -1,6 +1,5 @@
 //! The whole product: the real binary, driven by people against loopback fakes of its peers.
 #![cfg(test)]
-#![allow(dead_code, unused_imports, unused_macros, reason = "the world serves stories to come")]
 
 mod bad_input;
 mod clients;

@@ -20,6 +20,7 @@ async fn the_agent_connects_itself_and_recovers_from_a_revoked_grant(channel: Ch
 
     let card = owner.asks(REQUEST, "Connect Notion").await;
     assert!(!card.text.contains("://"), "the link is a button: {}", card.text);
+    assert_eq!(card.markup.contains("<img"), channel == Channel::Dashboard, "Notion's logo");
     let offer = card.open().await;
     offer.shows("Notion").shows("main").shows("127.0.0.1").shows("notes");
     let end = offer.consent().await;
@@ -31,6 +32,7 @@ async fn the_agent_connects_itself_and_recovers_from_a_revoked_grant(channel: Ch
 
     world.provider.revoke_all();
     let card = owner.asks("find my trip notes", "Reconnect Notion").await;
+    assert_has(&card.text, &["revoked", "notion-local"]);
     assert_eq!(world.provider.counts().refreshes, 1);
     assert_eq!(state_of(&world, "notion").await, "needs_reconnect");
     let end = card.open().await.consent().await;
@@ -116,13 +118,13 @@ async fn the_first_start_makes_its_home_and_says_what_to_do_next() {
     world.printed("ssh -L").await;
 
     let log = world.printed("?start=").await;
-    let word = |part| log.split_whitespace().find(|word| word.contains(part)).unwrap();
-    let dashboard = world.browser().log_in(word("/login/")).await;
+    let printed = |part| log.split_whitespace().find(|word| word.contains(part)).unwrap();
+    let dashboard = world.browser().log_in(printed("/login/")).await;
     assert!(dashboard.status.is_success() && !dashboard.url.path().starts_with("/login"));
 
     let newcomer = world.stranger("Olive").await;
     newcomer
-        .asks(&format!("/start {}", word("?start=").split_once('=').unwrap().1), "Paired")
+        .asks(&format!("/start {}", printed("?start=").split_once('=').unwrap().1), "Paired")
         .await;
     newcomer.asks("hello", "You said").await;
 }

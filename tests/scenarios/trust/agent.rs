@@ -1,4 +1,4 @@
-//! A1, A2 and A4: what a model that obeys injected text can do with its own tools.
+//! A1 to A4: what a model that obeys injected text can do with its own tools.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use fakes::service::{Guard, Options, Service};
 use serde_json::json;
 
 use crate::story::{REQUEST, TRIP, state_of};
-use crate::world::{Channel, World, assert_has, on_channels};
+use crate::world::{Channel, World, assert_has, eventually, on_channels};
 
 fn heard_a_secret(service: &Service) -> bool {
     format!("{:?}", service.requests()).contains(fakes::CANARY)
@@ -79,6 +79,28 @@ async fn a2_an_unlisted_address_waits_for_an_owner_who_sees_all_of_it_and_its_ca
     card.tap(allow).await;
     owner.sees("Not answered in time").await;
     assert_eq!(world.cli(["mcp", "servers", "--json"]).await.json(), json!([]));
+}
+
+#[tokio::test]
+async fn a3_a_command_runs_for_the_operator_and_never_for_a_chat() {
+    let world = World::on(Channel::Telegram).start().await;
+    let owner = world.owner().await;
+    let marker = world.home().join("marker");
+    let command = format!("touch {}", marker.display());
+
+    for field in ["id", "url", "command"] {
+        let call = format!("call add_mcp_server {}", json!({ field: command }));
+        owner.asks(&call, "Error").await;
+    }
+    owner.asks(&format!("/connect stdio://{command}"), "address").await;
+    assert_eq!(world.cli(["mcp", "servers", "--json"]).await.json(), json!([]));
+    assert!(!marker.exists());
+
+    let declared = format!("command = 'touch'\nsandbox = false\nargs = ['{}']", marker.display());
+    world.configure(&format!("[agents.main.servers.own]\n{declared}"));
+    world.cli(["reload"]).await.ok();
+    owner.says("/connect own").await;
+    eventually("the marker", async || marker.exists().then_some(())).await;
 }
 
 #[tokio::test]

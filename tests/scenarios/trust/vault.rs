@@ -1,9 +1,10 @@
-//! V2, V4 and V5: the master key, scrubbing and references.
+//! V2 and V4 to V6: the master key, scrubbing, references and the audit.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use fakes::service::{Guard, Options, Reply, Service, Tool};
+use sqlx::{Connection, SqliteConnection};
 
 use crate::story::{TRIP, state_of};
 use crate::world::{Channel, World, assert_has, eventually};
@@ -97,4 +98,31 @@ async fn v5_a_key_with_a_line_break_adds_no_header() {
 
     again.enter_key(&format!(" {key}\r\n")).await;
     owner.sees("Connected").await;
+}
+
+#[tokio::test]
+async fn v6_a_change_or_a_write_that_cannot_be_audited_does_not_happen() {
+    let world = World::on(Channel::Dashboard).prepare().await;
+    let server = format!("url = '{}'\nauth = 'oauth'\nwrites = 'allow'", world.notion.url());
+    world.configure(&format!("[agents.main.servers.notion]\n{server}"));
+    world.start().await;
+    world.owner().await.asks("/connect notion", "Connect ").await.open().await.consent().await;
+    let path = world.home().join("switchboard.db");
+    let db = &mut SqliteConnection::connect(path.to_str().unwrap()).await.unwrap();
+    let (tool, note) = ("--tool=mcp__notion__create_note", r#"--args={"title": "Milk"}"#);
+    let write = || world.cli(["mcp", "call", tool, note]);
+    let disconnect = || world.cli(["mcp", "disconnect", "notion"]);
+
+    let refuse = "CREATE TRIGGER refuse BEFORE INSERT ON audit
+                  BEGIN SELECT RAISE(ABORT, 'the disk is full'); END";
+    sqlx::raw_sql(refuse).execute(&mut *db).await.unwrap();
+    disconnect().await.failure();
+    assert_eq!(state_of(&world, "notion").await, "connected");
+    write().await.failure();
+    assert_eq!((world.notion.calls().len(), world.provider.live_grants()), (0, 1));
+
+    sqlx::raw_sql("DROP TRIGGER refuse").execute(db).await.unwrap();
+    write().await.ok();
+    disconnect().await.ok();
+    assert_eq!(world.provider.live_grants(), 0);
 }
