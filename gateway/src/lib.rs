@@ -11,6 +11,7 @@ pub mod clock;
 pub mod config;
 mod conversations;
 mod credentials;
+pub mod doctor;
 mod error;
 mod inbound;
 pub mod mcp;

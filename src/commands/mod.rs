@@ -3,6 +3,7 @@
 mod access;
 mod audit;
 mod directory;
+mod doctor;
 mod mcp;
 mod secret;
 mod token;
@@ -84,6 +85,8 @@ enum Command {
     /// Manage the tokens with which MCP clients use /mcp
     #[command(subcommand)]
     Token(token::Command),
+    /// Check the configuration, key, database, bots, model and every connection
+    Doctor,
     /// Apply switchboard.toml and the home's directory entries to the running gateway
     Reload,
     /// List who connected, approved, switched or called what, newest first
@@ -125,6 +128,7 @@ impl Arguments {
             Command::Mcp(command) => command.run(&context).await,
             Command::Secret(command) => command.run(&context).await,
             Command::Token(command) => command.run(&context).await,
+            Command::Doctor => doctor::run(&context).await,
             Command::Reload => {
                 context.client()?.run(Request::Reload).await?;
                 output.done("Reloaded the configuration.")

@@ -7,7 +7,7 @@ use gateway::channel::Platform;
 use gateway::config::{Config, ConfigError};
 use gateway::servers::{Sandbox, Target, Writes};
 
-use crate::world::assert_has;
+use crate::world::{Channel, World, assert_has};
 
 const SAMPLE: &str = include_str!("samples/switchboard.toml");
 const VARIABLES: [(&str, &str); 3] =
@@ -95,6 +95,7 @@ fn a_mistake_is_reported_with_its_line_and_a_remedy() {
         ("[agents.main.rate_limits]", "a = { rps = nan, burst = 5 }", "above zero"),
         ("[agents.main.rate_limits]", "a = { rps = 2, burst = -5 }", "is -5"),
         ("", "[agents.main.servers.a]", "names no server"),
+        ("[servers.a]", "id = 'notoin'", "directory search"),
         ("[servers.a]", "url = 'a.example/mcp'", "Start it with https://"),
         ("[servers.a]", "url = 'https://a.example/?api_key=hunter2'", "holds a credential"),
         (REMOTE, "transport = 'websocket'", "`websocket`, expected one of `streamable-http`"),
@@ -135,4 +136,51 @@ fn a_mistake_is_reported_with_its_line_and_a_remedy() {
         );
         assert!(!message.contains("hunter2"), "{message}");
     }
+}
+
+#[tokio::test]
+async fn a_reload_applies_the_file_unless_it_is_wrong() {
+    let world = World::on(Channel::Dashboard).config("[agents.other]").start().await;
+    let tools = async |agent| {
+        world.cli(["mcp", "tools", "--json", "-a", agent]).await.json().as_array().unwrap().len()
+    };
+    world.cli_with_input(["secret", "set", "KEY"], world.key_of("alice")).await.ok();
+    world.configure(&format!(
+        "servers.books = {{ url = '{}', headers.Authorization = 'Bearer ${{vault:KEY}}' }}\nagents.main.uses = ['books']",
+        world.ledger.url()
+    ));
+    world.cli(["reload"]).await.ok();
+    assert_eq!([tools("main").await, tools("other").await], [5, 0]);
+    assert_has(
+        &world.cli(["mcp", "remove", "books"]).await.failure(),
+        &["managed by switchboard.toml"],
+    );
+
+    world.configure("servers.books = { allowed_tools = ['echo'], timeout_seconds = -1 }");
+    assert_has(
+        &world.cli(["reload"]).await.failure(),
+        &["switchboard.toml, line", "timeout_seconds"],
+    );
+    assert_eq!(tools("main").await, 5);
+
+    world.configure("servers.books.timeout_seconds = 5");
+    world.signal("HUP");
+    world.printed("reloaded the configuration").await;
+    assert_eq!(tools("main").await, 1);
+}
+
+#[tokio::test]
+async fn a_server_gets_a_key_from_the_environment() {
+    let world = World::on(Channel::Dashboard).prepare().await;
+    let url = world.ledger.url();
+    world.configure(&format!(
+        "[agents.main.servers.books]\nurl = '{url}'\nheaders.Authorization = 'Bearer ${{env:KEY}}'"
+    ));
+    assert_has(
+        &world.cli(["serve"]).await.failure(),
+        &["switchboard.toml, line", "KEY, which is not set"],
+    );
+    world.set_variable("KEY", world.key_of("bob"));
+    world.start().await;
+    assert_has(&world.cli(["mcp", "call", "--tool", "mcp__books__whoami"]).await.ok(), &["bob"]);
 }

@@ -28,6 +28,12 @@ impl Vault {
         Ok(vault)
     }
 
+    /// Whether the master key, as it is now, would open the vault at the next start.
+    pub async fn check_master_key(&self, db: &mut AnyConnection) -> Result<(), VaultError> {
+        let fresh = Self { master: self.master.clone(), unwrapped: Mutex::default() };
+        fresh.newest_key(db).await.map(drop)
+    }
+
     pub(crate) async fn newest_key(
         &self,
         db: &mut AnyConnection,

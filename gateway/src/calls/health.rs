@@ -75,8 +75,9 @@ impl Gateway {
         let mut tx = self.store.write().await?;
         let mut server = servers::get(&mut tx, id).await?;
         let current = connections::find(&mut tx, id, holder).await?;
-        // A sign-in or an edit that came in between knows better.
+        // A sign-in, an edit or a new secret that came in between knows better.
         let Some(mut connection) = current
+            .filter(|it| it.state != State::Checking || it.due_at == before.due_at)
             .filter(|it| it.facts.listed == before.facts.listed && server.spec == probed.spec)
         else {
             return Ok(());

@@ -20,7 +20,7 @@ pub(super) struct AgentTable {
     admin: Option<bool>,
     /// Names from the deployment's `[servers]`.
     uses: Vec<String>,
-    servers: BTreeMap<String, ServerTable>,
+    pub servers: BTreeMap<String, ServerTable>,
     rate_limits: BTreeMap<String, RateTable>,
 }
 

@@ -20,6 +20,8 @@ pub enum ConfigError {
     NoServers { path: PathBuf },
     #[error("{}, line {line}: {problem}", path.display())]
     Invalid { path: PathBuf, line: usize, problem: String },
+    #[error(transparent)]
+    Directory(#[from] directory::DirectoryError),
 }
 
 impl ConfigError {

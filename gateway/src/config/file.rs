@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 
+use directory::{Directory, DirectoryError};
 use serde::Deserialize;
 use url::Url;
 use vault::Secret;
@@ -56,6 +58,33 @@ struct AppTable {
 }
 
 impl File {
+    /// Whether each `id` names a directory entry. The directory is read only if there is one.
+    pub fn check_ids(&self, home: &Path) -> Result<Result<(), Problem>, DirectoryError> {
+        let shared = self.servers.iter().map(|(name, server)| (vec!["servers", name], server));
+        let own = self.agents.iter().flat_map(|(agent, table)| {
+            table
+                .servers
+                .iter()
+                .map(move |(name, server)| (vec!["agents", agent, "servers", name], server))
+        });
+        let listed: Vec<_> = shared
+            .chain(own)
+            .filter_map(|(keys, server)| Some((keys, server.id.as_ref()?)))
+            .collect();
+        if listed.is_empty() {
+            return Ok(Ok(()));
+        }
+        let directory = Directory::load(&home.join("directory"))?;
+        let unknown = Problem::new(
+            "is not in the directory. Find the id with `switchboard directory search`.",
+        )
+        .under("id");
+        Ok(match listed.iter().find(|(_, id)| directory.get(id).is_none()) {
+            Some((keys, _)) => Err(keys.iter().rev().copied().fold(unknown, Problem::under)),
+            None => Ok(()),
+        })
+    }
+
     pub fn resolve(self, var: Var<'_>) -> Result<Config, Problem> {
         let (origin, usual) = (Origin::File(var), Config::default());
         let socket = |text: String| socket(&origin.expand(&text)?);

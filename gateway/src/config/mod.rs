@@ -23,12 +23,14 @@ pub use error::{ConfigError, Problem};
 pub use export::export;
 pub use import::{Import, Imported, Skipped, Taken};
 pub use server::ServerTable;
+pub(crate) use server_rules::is_free_header;
 use text::read_text;
 
 use crate::channel::{BotSettings, Platform};
 use crate::model;
 use crate::people::{AgentName, Profile};
 use crate::servers::Declaration;
+use crate::store::Database;
 
 pub const FILE_NAME: &str = "switchboard.toml";
 
@@ -73,7 +75,13 @@ impl Config {
         let file: file::File =
             toml::from_str(&text).map_err(|error| ConfigError::of_toml(&path, &text, &error))?;
         let var = |name: &str| Some(var(name)?.trim().to_owned()).filter(|value| !value.is_empty());
-        file.resolve(&var).map_err(|problem| problem.locate(&path, &text))
+        let checked = file.check_ids(home)?.and_then(|()| file.resolve(&var));
+        checked.map_err(|problem| problem.locate(&path, &text))
+    }
+
+    pub(crate) fn database(&self, home: &Path) -> Database {
+        let in_home = || Database::Sqlite(home.join("switchboard.db"));
+        self.database_url.clone().map_or_else(in_home, Database::Postgres)
     }
 }
 

@@ -139,6 +139,11 @@ pub(super) fn header(name: &str) -> Result<String, Problem> {
     Ok(name.to_string())
 }
 
+/// Whether a key may be sent in a header of this name.
+pub(crate) fn is_free_header(name: &str) -> bool {
+    header(name).is_ok()
+}
+
 pub(super) fn variable(name: &str) -> Result<String, Problem> {
     if name.is_empty() || name.contains(|c: char| c == '=' || c.is_whitespace() || c.is_control()) {
         return Err(Problem::new("is not a variable's name. Use letters, digits and _."));

@@ -100,8 +100,8 @@ impl Origin<'_> {
     }
 }
 
-pub(super) fn is_identifier(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
 /// Whether a header, variable or option of this name and value spells out a credential.

@@ -242,17 +242,7 @@ impl Filled {
         let mut keys: Vec<_> = self.under("value.").map(plain).collect();
         if let Some(key) = self.text("key") {
             let name = self.text("header").unwrap_or(&server.key_use().header);
-            let owned = [
-                "host",
-                "accept",
-                "content-type",
-                "content-length",
-                "connection",
-                "transfer-encoding",
-            ];
-            let usable = name
-                .parse::<http::HeaderName>()
-                .is_ok_and(|it| !owned.contains(&it.as_str()) && !it.as_str().starts_with("mcp-"));
+            let usable = crate::config::is_free_header(name);
             let prefix = match self.0.get("prefix").map(Secret::expose) {
                 Some(word) if word.ends_with(char::is_alphanumeric) => format!("{word} "),
                 given => given.unwrap_or(&server.key_use().prefix).to_owned(),

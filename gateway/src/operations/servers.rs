@@ -74,8 +74,20 @@ impl Gateway {
         } else {
             spec.auth
         };
-        let oauth =
-            if spec.oauth == directory::OAuthQuirks::default() { listed.oauth } else { spec.oauth };
+        let (own, usual) = (spec.oauth, listed.oauth);
+        let oauth = directory::OAuthQuirks {
+            scopes: if own.scopes.is_empty() { usual.scopes } else { own.scopes },
+            issuer: own.issuer.or(usual.issuer),
+            authorization_endpoint: own.authorization_endpoint.or(usual.authorization_endpoint),
+            token_endpoint: own.token_endpoint.or(usual.token_endpoint),
+            device_authorization_endpoint: own
+                .device_authorization_endpoint
+                .or(usual.device_authorization_endpoint),
+            revocation_endpoint: own.revocation_endpoint.or(usual.revocation_endpoint),
+            parameters: usual.parameters.into_iter().chain(own.parameters).collect(),
+            admits: usual.admits,
+        };
+        let key = if spec.key == directory::KeyUse::default() { listed.key } else { spec.key };
         let mut target = listed.target;
         let (Target::Remote { headers: values, .. } | Target::Command { env: values, .. }) =
             &mut target;
@@ -83,6 +95,7 @@ impl Gateway {
         Ok(Spec {
             target,
             auth,
+            key,
             oauth,
             app: spec.app,
             timeout_seconds: spec.timeout_seconds,

@@ -36,12 +36,16 @@ const GRACE: Duration = Duration::from_secs(25);
 impl Gateway {
     /// Opens the database and the vault, and applies the configuration. Nothing runs until [`run`](Self::run).
     pub async fn open(start: Start) -> Result<Self> {
+        let database = start.config.database(&start.home);
+        let gateway = Self::attach(start, database).await?;
+        gateway.apply_declared().await?;
+        Ok(gateway)
+    }
+
+    /// Opens the database and the vault, and leaves the agents and servers as they are stored.
+    pub(crate) async fn attach(start: Start, database: Database) -> Result<Self> {
         let Start { home, config, master_key, address, adapter } = start;
         let directory = Directory::load(&home.join("directory")).map_err(Error::refused)?;
-        let database = config
-            .database_url
-            .clone()
-            .map_or_else(|| Database::Sqlite(home.join("switchboard.db")), Database::Postgres);
         let store = Store::open(database).await?;
         let mut tx = store.write().await?;
         let vault = Vault::open(&mut tx, master_key).await?;
@@ -76,7 +80,6 @@ impl Gateway {
             stopping: CancellationToken::new(),
         }));
         handle.get_or_init(|| Arc::downgrade(&gateway.0));
-        gateway.apply_declared().await?;
         Ok(gateway)
     }
 

@@ -55,12 +55,12 @@ impl State {
         let option =
             if *agent == AgentName::default() { String::new() } else { format!(" -a {agent}") };
         match self {
-            Self::Connected => String::new(),
+            // The problem of a missing secret already says how to set it.
+            Self::Connected | Self::MissingSecret => String::new(),
             Self::Checking => format!("Run `switchboard mcp status {server}{option}` in a moment."),
             Self::NeedsSignIn | Self::NeedsReconnect => {
                 format!("Run `switchboard mcp connect {server}{option}`.")
             }
-            Self::MissingSecret => format!("Store it with `switchboard secret set NAME{option}`."),
             Self::Unreachable => "Check its address or command, and that it is up.".into(),
         }
     }

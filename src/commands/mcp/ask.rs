@@ -109,7 +109,7 @@ impl<'c> Dialogue<'c> {
                     if next.fields != offer.fields
                         || input::is_terminal() && !next.fields.is_empty() =>
                 {
-                    offer = next
+                    offer = next;
                 }
                 Step::Again(next) => {
                     bail!(next.problem.unwrap_or_else(|| "That did not work. Try again.".into()))
@@ -160,6 +160,7 @@ impl<'c> Dialogue<'c> {
                 }
                 asking = self.watch(Some(progress.clone())) => match asking?.progress {
                     same if same == progress => {}
+                    Progress::Working => progress = Progress::Working,
                     Progress::WantsPin => {
                         note("Enter the six-digit PIN that the browser shows.");
                         progress = Progress::WantsPin;

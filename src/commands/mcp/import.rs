@@ -19,7 +19,7 @@ pub async fn import(context: &Context, file: &Path) -> Result<()> {
         match add(context, &imported).await {
             Ok(()) => import.servers.push(imported),
             Err(error) => {
-                import.skipped.push(Skipped { name: imported.name, reason: error.to_string() })
+                import.skipped.push(Skipped { name: imported.name, reason: error.to_string() });
             }
         }
     }

@@ -73,11 +73,17 @@ impl World {
 
     /// SIGTERM, and the wait for the gateway to finish.
     pub async fn stop(&self) -> ExitStatus {
-        let id = self.gateway.lock().unwrap().as_ref().expect("it is not running").id();
-        assert!(command("sh").args(["-c", &format!("kill {id}")]).status().unwrap().success());
+        self.signal("TERM");
         let status = eventually("the gateway to stop", async || self.exit_status()).await;
         self.kill().await;
         status
+    }
+
+    pub fn signal(&self, name: &str) {
+        let id = self.gateway.lock().unwrap().as_ref().expect("it is not running").id();
+        assert!(
+            command("sh").args(["-c", &format!("kill -{name} {id}")]).status().unwrap().success()
+        );
     }
 
     /// SIGKILL, and a start on the same port.

@@ -23,6 +23,7 @@ pub enum Request {
         agent: AgentName,
     },
     Reload,
+    Doctor,
     Audit {
         filter: audit::Filter,
     },
@@ -156,6 +157,7 @@ impl Request {
                 json!(Invitation { code: invitation.code.expose().into(), links: links.collect() })
             }
             Self::Reload => json!(gateway.reload_file().await?),
+            Self::Doctor => json!(Box::pin(gateway.examine(actor)).await?),
             Self::Audit { filter } => json!(audit_lines(gateway, actor, filter).await?),
             Self::Secrets { agent } => json!(gateway.secrets(actor, &agent).await?),
             Self::SetSecret { agent, name, value } => {

@@ -53,8 +53,15 @@ impl Import {
             return Err(ConfigError::NoServers { path: path.into() });
         }
         let mut import = Self { notes: document::left_behind(&document), ..Self::default() };
-        for (written, fields) in listed {
-            let name = written.parse().unwrap_or_else(|_| ServerName::like(written));
+        for (position, (written, fields)) in (1..).zip(listed) {
+            let name = match written.parse() {
+                Ok(name) => name,
+                Err(_) if written.contains(|c: char| c.is_ascii_alphanumeric()) => {
+                    ServerName::like(written)
+                }
+                // Names in another script would all come out the same.
+                Err(_) => ServerName::like(&format!("server {position}")),
+            };
             match Imported::new(&name, fields, &mut taken) {
                 Ok(mut imported) => {
                     if !written.eq_ignore_ascii_case(name.as_str()) {

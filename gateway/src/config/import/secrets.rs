@@ -21,7 +21,9 @@ impl Imported {
         let named = server.headers.iter_mut().chain(&mut server.env).flatten();
         let client_secret = server.client_secret.iter_mut().map(|value| ("client_secret", value));
         for (key, value) in named.map(|(key, value)| (key.as_str(), value)).chain(client_secret) {
-            *value = replace_variables(value, |name| self.refer(name, taken))?;
+            // Text copied from a web page brings no-break spaces.
+            *value =
+                replace_variables(&value.replace('\u{a0}', " "), |name| self.refer(name, taken))?;
             if !value.contains("${vault:") && may_be_secret(key, value) {
                 *value = self.store(key, value, taken);
             }
