@@ -101,7 +101,7 @@ impl Gateway {
                 }
                 _ => {
                     (connection.facts.renewal_failed, connection.facts.renew_by) =
-                        (Some(now()), Some(now()))
+                        (Some(now()), Some(now()));
                 }
             },
         }
