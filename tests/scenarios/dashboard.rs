@@ -220,7 +220,7 @@ async fn the_guide_tries_a_model_key_before_it_keeps_it() {
     let world = World::on(Channel::Dashboard).no_model().start().await;
     let link = world.cli(["login", "--json"]).await.json();
     let guide = world.browser().log_in(link["url"].as_str().unwrap()).await;
-    let base_url = world.model.base_url().to_string();
+    let base_url = world.model.base_url();
     let enter = async |key: &str| {
         let fields = [("provider", "openai"), ("key", key), ("base_url", &base_url)];
         guide.shows("Welcome").press("Try and save", &fields).await
