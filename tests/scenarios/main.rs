@@ -13,4 +13,5 @@ mod people;
 mod story;
 mod tools;
 mod trust;
+mod upkeep;
 mod world;

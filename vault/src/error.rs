@@ -20,6 +20,11 @@ pub enum VaultError {
     MalformedMasterKey(String),
     #[error("cannot use the master key file {}: {cause}", path.display())]
     KeyFile { path: PathBuf, cause: std::io::Error },
+    #[error(
+        "the master key comes from {MASTER_KEY_VARIABLE}, which Switchboard cannot change. Put it in \
+         master.key in the home, restart without the variable, and rotate then"
+    )]
+    KeyNotInFile,
     #[error("a stored secret is damaged or was moved, and does not open. Enter it again")]
     Damaged,
     #[error("a stored secret has format {0}, from a newer Switchboard. Upgrade to open it")]

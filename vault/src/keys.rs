@@ -8,10 +8,10 @@ use sqlx::AnyConnection;
 use crate::seal::Key;
 use crate::{MasterKey, VaultError};
 
-const WRAPPING: &[&str] = &["data key"];
+pub(crate) const WRAPPING: &[&str] = &["data key"];
 
 pub struct Vault {
-    master: MasterKey,
+    pub(crate) master: MasterKey,
     unwrapped: Mutex<HashMap<i64, Key>>,
 }
 
@@ -24,6 +24,7 @@ impl Vault {
             let insert = sqlx::query("INSERT INTO vault_keys (id, wrapped) VALUES (1, $1)");
             insert.bind(wrapped).execute(&mut *db).await?;
         }
+        vault.settle_master_key(db).await?;
         vault.newest_key(db).await?;
         Ok(vault)
     }

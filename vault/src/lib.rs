@@ -7,6 +7,7 @@ mod error;
 mod keys;
 mod master;
 mod records;
+mod rotation;
 mod seal;
 mod secret;
 mod token;

@@ -1,7 +1,7 @@
 //! The master key: it lives outside the database and wraps the data keys.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
@@ -44,26 +44,48 @@ impl MasterKey {
         key.ok_or_else(|| VaultError::MalformedMasterKey(self.place()))
     }
 
+    fn files(&self) -> Result<(&Path, PathBuf), VaultError> {
+        match self {
+            Self::File(path) => Ok((path, path.with_added_extension("next"))),
+            Self::Variable(_) => Err(VaultError::KeyNotInFile),
+        }
+    }
+
+    /// The key that a rotation has put beside this one.
+    pub(crate) fn next(&self) -> Option<Key> {
+        Self::File(self.files().ok()?.1).read().ok()
+    }
+
+    pub(crate) fn write_next(&self) -> Result<Key, VaultError> {
+        create(self.files()?.1)
+    }
+
+    pub(crate) fn promote_next(&self) -> Result<(), VaultError> {
+        let (path, next) = self.files()?;
+        fs::rename(next, path).map_err(|cause| VaultError::KeyFile { path: path.into(), cause })
+    }
+
     /// Makes the key file if there is none. Only for a database that holds no key yet.
     pub(crate) fn read_or_create(&self) -> Result<Key, VaultError> {
         match self.read() {
-            Err(VaultError::MissingMasterKey(path)) => {
-                let key = Key::random();
-                write_private(&path, hex::encode(*key.0).as_bytes())
-                    .map_err(|cause| VaultError::KeyFile { path, cause })?;
-                Ok(key)
-            }
+            Err(VaultError::MissingMasterKey(path)) => create(path),
             read => read,
         }
     }
 }
 
+fn create(path: PathBuf) -> Result<Key, VaultError> {
+    let key = Key::random();
+    let written = write_private(&path, hex::encode(*key.0).as_bytes());
+    written.map(|()| key).map_err(|cause| VaultError::KeyFile { path, cause })
+}
+
 /// Puts an owner-only file on disk, whole or not at all.
-pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn write_private(path: &Path, mut content: impl Read) -> io::Result<()> {
     let draft = path.with_added_extension("draft");
     let mut file =
         OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(content)?;
+    io::copy(&mut content, &mut file)?;
     file.sync_all()?;
     fs::rename(&draft, path)?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());

@@ -63,6 +63,12 @@ struct Row {
     sealed: Vec<u8>,
 }
 
+impl Row {
+    fn context(&self) -> [&str; 4] {
+        [&self.holder, &self.name, &self.kind, &self.destination]
+    }
+}
+
 impl Vault {
     /// Stores `value`, replacing what the slot's holder had under its name.
     pub async fn put(
@@ -134,6 +140,28 @@ impl Vault {
         Ok(())
     }
 
+    /// Seals up to `most` records anew under the newest data key, and says how many. It starts
+    /// after the holder and name in `cursor`, which it moves on. A damaged record is left as it is.
+    pub async fn reseal(
+        &self,
+        db: &mut AnyConnection,
+        cursor: &mut (String, String),
+        most: i64,
+    ) -> Result<usize, VaultError> {
+        let select = sqlx::query_as(
+            "SELECT * FROM secrets WHERE (holder, name) > ($1, $2) ORDER BY holder, name LIMIT $3",
+        );
+        let rows: Vec<Row> =
+            select.bind(&cursor.0).bind(&cursor.1).bind(most).fetch_all(&mut *db).await?;
+        for row in &rows {
+            if let Ok(plain) = self.key(db, row.key_id).await?.open(&row.context(), &row.sealed) {
+                self.store(db, row.context(), &plain).await?;
+            }
+            *cursor = (row.holder.clone(), row.name.clone());
+        }
+        Ok(rows.len())
+    }
+
     async fn store(
         &self,
         db: &mut AnyConnection,
@@ -158,8 +186,7 @@ impl Vault {
         db: &mut AnyConnection,
         row: &Row,
     ) -> Result<Record<T, Secret>, VaultError> {
-        let context = [&row.holder, &row.name, &row.kind, &row.destination].map(String::as_str);
-        let plain = self.key(db, row.key_id).await?.open(&context, &row.sealed)?;
+        let plain = self.key(db, row.key_id).await?.open(&row.context(), &row.sealed)?;
         serde_json::from_slice(&plain).map_err(|_| VaultError::Damaged)
     }
 }

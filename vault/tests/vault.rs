@@ -60,3 +60,36 @@ async fn a_missing_or_wrong_master_key_is_named_and_never_replaced() {
     assert!(matches!(Vault::open(db, variable("!")).await, Err(VaultError::MalformedMasterKey(_))));
     Vault::open(db, MasterKey::Variable(Secret::new(format!("{key}\r\n")))).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_rotation_that_stops_at_any_step_loses_nothing() {
+    for steps in 1..=6 {
+        let db = &mut database().await;
+        let home = tempfile::tempdir().unwrap();
+        let file = || MasterKey::File(home.path().join("master.key"));
+        let vault = Vault::open(db, file()).await.unwrap();
+        let slots = ["person:1", "person:2"].map(|holder| slot(holder, "https://a.test"));
+        for slot in &slots {
+            vault.put(db, slot, &Secret::new(&slot.holder)).await.unwrap();
+        }
+        let mut cursor = (String::new(), String::new());
+        for step in 0..steps {
+            match step {
+                0 => vault.add_data_key(db).await.unwrap(),
+                1 | 2 => assert_eq!(vault.reseal(db, &mut cursor, 1).await.unwrap(), 1),
+                // A new master key that was written, and whose transaction never committed.
+                3 => vault.rewrap(&mut db.begin().await.unwrap()).await.unwrap(),
+                _ => vault.rewrap(db).await.unwrap(),
+            }
+            Vault::drop_unused_keys(db).await.unwrap();
+        }
+        let restarted = Vault::open(db, file()).await.unwrap();
+        for slot in &slots {
+            assert_eq!(
+                restarted.get(db, slot).await.unwrap(),
+                Some(Secret::new(&slot.holder)),
+                "{steps} steps"
+            );
+        }
+    }
+}

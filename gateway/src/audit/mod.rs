@@ -27,6 +27,8 @@ pub enum Action {
     ChangedAgent,
     RemovedAgent,
     ChangedSetting,
+    RotatedKey,
+    BackedUp,
     SetSecret,
     RemovedSecret,
     AddedServer,

@@ -20,6 +20,7 @@ mod submission;
 mod taps;
 mod threads;
 mod tools;
+mod upkeep;
 mod views;
 
 pub use connect::{Connecting, Wanted};
@@ -29,6 +30,7 @@ pub use routes::Route;
 pub use settings::{ChannelView, SetupView, UsageView};
 pub use threads::{Draft, PostView, Shown, ThreadView};
 pub use tools::Calling;
+pub use upkeep::{Rotated, restore};
 pub use views::{AskView, Holding, Progress, ServerView, ToolView};
 
 pub use crate::asks::{Heading, Parking};

@@ -3,6 +3,7 @@
 //! Writes take turns on both: SQLite has one writer, and on PostgreSQL every write transaction
 //! holds one advisory lock. So what a transaction reads stays true until it commits.
 
+mod backup;
 mod bucket;
 mod cache;
 mod claim;

@@ -39,7 +39,7 @@ impl Store {
 }
 
 impl Database {
-    fn pool(&self, size: u32) -> Result<AnyPool> {
+    pub(super) fn pool(&self, size: u32) -> Result<AnyPool> {
         let options =
             AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(20));
         match self {
@@ -68,7 +68,7 @@ impl Database {
     }
 }
 
-async fn migrate(pool: &AnyPool) -> Result<()> {
+pub(super) async fn migrate(pool: &AnyPool) -> Result<()> {
     let migrations = MIGRATIONS.into_iter().zip(1..).map(|((name, sql), version)| {
         Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
     });
