@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::builtins::{self, Extras};
 use super::{Presenter, Running, offering, prompt};
+use crate::asks::parked;
 use crate::conversations::history::{self, Mark, Readers};
 use crate::conversations::posts::Post;
-use crate::conversations::{self, Conversation, Request};
+use crate::conversations::{self, Conversation, Request, inbox};
 use crate::model::{self, Message, ModelError, Said, Usage};
 use crate::people::{Actor, Agent};
 use crate::screening::planted_instructions;
@@ -27,6 +28,7 @@ pub(crate) struct Turn<'t> {
     pub model: model::Settings,
     pub conversation: Conversation,
     pub request: Request,
+    stored_request: Request,
     /// The history, and for each message its place in it.
     pub(super) messages: Vec<Message>,
     pub(super) marks: Vec<Mark>,
@@ -50,13 +52,14 @@ impl<'t> Turn<'t> {
         agent: Arc<Agent>,
         model: model::Settings,
         conversation: Conversation,
-        request: Request,
+        mut request: Request,
     ) -> Result<Self> {
-        let (marks, messages) = history::load(tx, &conversation, actor.person.id).await?;
-        let last_position = match marks.last() {
-            Some(last) if !conversation.is_group() => last.position,
-            _ => history::last_position(tx, conversation.id).await?.max(conversation.memory.after),
-        };
+        let stored_request = request.clone();
+        let last_position =
+            history::last_position(tx, conversation.id).await?.max(conversation.memory.after);
+        request.since = request.since.or(conversation.is_group().then_some(last_position));
+        let (marks, messages) =
+            history::load(tx, &conversation, actor.person.id, request.since).await?;
         let (stored, said, usage) = (messages.len(), String::new(), Usage::default());
         Ok(Self {
             gateway,
@@ -68,6 +71,7 @@ impl<'t> Turn<'t> {
             model,
             conversation,
             request,
+            stored_request,
             messages,
             marks,
             stored,
@@ -90,6 +94,13 @@ impl<'t> Turn<'t> {
             history::put(tx, self.conversation.id, self.actor.person.id, *mark, message).await?;
         }
         self.stored = self.messages.len();
+        if self.request != self.stored_request {
+            inbox::keep_request(tx, self.conversation.id, &self.request).await?;
+            if self.request.tainted {
+                parked::taint_all(tx, self.conversation.id, self.actor.person.id).await?;
+            }
+            self.stored_request = self.request.clone();
+        }
         let usage = std::mem::take(&mut self.usage);
         if usage.input + usage.output > 0 {
             history::count_usage(tx, &self.agent.name, &self.model.name, usage).await?;

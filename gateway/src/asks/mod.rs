@@ -99,11 +99,15 @@ impl Ask {
 
     pub fn about(person: PersonId, server: &Server, topic: &str, subject: Subject) -> Self {
         let (heading, topic) =
-            (Heading::of(&server.name, &server.spec), format!("{} {topic}", server.id));
+            (Heading::of(&server.name, &server.spec), Self::topic_on(server, topic));
         Self {
             server: Some(server.id),
             ..Self::new(person, &server.agent, heading, topic, subject)
         }
+    }
+
+    pub fn topic_on(server: &Server, topic: &str) -> String {
+        format!("{} {topic}", server.id)
     }
 
     /// Back to the person, with a link on its card for the next quarter of an hour.
@@ -256,7 +260,17 @@ impl Ask {
     /// Ends the ask, and resumes what was parked on it with `note` for the model.
     pub async fn settle(&mut self, tx: &mut Tx, ending: Ending, note: Option<&str>) -> Result<()> {
         match (&ending, note) {
-            (Ending::Moved { to, .. }, _) => parked::move_all(tx, self.id, *to).await?,
+            (Ending::Moved { to, .. }, _) => {
+                parked::move_all(tx, self.id, *to).await?;
+                // With no conversation to carry it, the next card follows this one.
+                let next = get(tx, *to).await?;
+                if next.origin.is_none()
+                    && posts::has_card(tx, self.id).await?
+                    && !posts::has_card(tx, *to).await?
+                {
+                    next.show(tx, Urgency::Normal).await?;
+                }
+            }
             (_, Some(note)) => parked::resume_all(tx, self, note).await?,
             (_, None) => parked::abandon_all(tx, self, ending.summary()).await?,
         }
@@ -281,12 +295,12 @@ pub(crate) async fn open_on(db: &mut Db, server: ServerId) -> Result<Vec<Ask>> {
     sql!("SELECT * FROM asks WHERE server = $1 AND ended_at IS NULL", server).all(db).await
 }
 
-/// The newest ask on the same topic as `like`, open or not.
-pub(crate) async fn latest_like(db: &mut Db, like: &Ask) -> Result<Option<Ask>> {
+/// The person's newest ask on `topic`, open or not.
+pub(crate) async fn latest(db: &mut Db, person: PersonId, topic: &str) -> Result<Option<Ask>> {
     sql!(
         "SELECT * FROM asks WHERE person = $1 AND topic = $2 ORDER BY id DESC LIMIT 1",
-        like.person,
-        &like.topic
+        person,
+        topic
     )
     .one(db)
     .await

@@ -99,3 +99,20 @@ pub(crate) async fn taint(tx: &mut Tx, ask: AskId) -> Result<()> {
     }
     Ok(())
 }
+
+/// The same for everything that `person` has waiting in a conversation.
+pub(crate) async fn taint_all(
+    tx: &mut Tx,
+    conversation: ConversationId,
+    person: PersonId,
+) -> Result<()> {
+    let select = sql!(
+        "SELECT ask FROM parked WHERE conversation = $1 AND person = $2",
+        conversation,
+        person
+    );
+    for ask in select.values(tx).await? {
+        taint(tx, ask).await?;
+    }
+    Ok(())
+}

@@ -208,7 +208,7 @@ impl Ending {
             | Self::Declined(summary)
             | Self::Void(summary)
             | Self::Moved { summary, .. } => summary,
-            Self::Called(result) if result.is_error => "Allowed, but the call failed",
+            Self::Called(result) if result.is_error => "Allowed, but no success was reported",
             Self::Called(_) => "Allowed, and done",
             Self::Expired => "Not answered in time, so nothing was done",
         }

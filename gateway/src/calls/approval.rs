@@ -3,7 +3,7 @@
 use vault::Digest;
 
 use super::{Called, Caller, Line, Offered, Toolbox};
-use crate::asks::{self, Ask, Ending, Invocation, Stage, Subject};
+use crate::asks::{self, Ask, Ending, Invocation, Subject};
 use crate::channel::{Audience, Urgency};
 use crate::conversations::posts;
 use crate::people::Via;
@@ -11,43 +11,75 @@ use crate::servers::consents::Consent;
 use crate::servers::{Holder, Server, Writes};
 use crate::{Gateway, Result};
 
-pub(super) fn is_needed(caller: &Caller<'_>, toolbox: &Toolbox, offered: &Offered<'_>) -> bool {
-    let server = &offered.line.server;
-    let allowed = || {
-        server.policy.writes == Writes::Allow
-            || toolbox.consents(server.id, Consent::Tool(offered.tool.name().into()))
+/// The topic under which an identical call finds the ask that it caused.
+pub(super) fn topic(what: &str, caller: &Caller<'_>, invocation: &Invocation) -> String {
+    let mut identity = serde_json::json!([invocation.tool, invocation.arguments]);
+    identity.sort_all_objects();
+    let from = match (caller.parking, &caller.actor.via) {
+        (Some(_), _) => "chat",
+        (_, Via::Client { .. }) => "client",
+        _ => "direct",
     };
-    offered.tool.writes()
-        && (caller.parking.is_some_and(|parking| parking.request.tainted) || !allowed())
+    format!("{what} {from} {}", Digest::of_bytes(identity.to_string().as_bytes()).as_str())
 }
 
 impl Gateway {
-    /// An identical call joins the ask that is open. A client's retry also collects its one result.
+    pub(super) fn needs_approval(
+        &self,
+        caller: &Caller<'_>,
+        toolbox: &Toolbox,
+        offered: &Offered<'_>,
+    ) -> bool {
+        let server = &offered.line.server;
+        let allowed = || {
+            server.policy.writes == Writes::Allow
+                || toolbox.consents(server.id, Consent::Tool(offered.tool.name().into()))
+        };
+        let tainted = || match caller.parking {
+            Some(parking) => parking.request.tainted,
+            None => self.memo.suspicions.holds(caller.actor.person.id),
+        };
+        offered.tool.writes() && (tainted() || !allowed())
+    }
+
+    /// The ask of an identical call that is still open, or whose result a client has not collected.
+    /// A repeat joins it even where no approval is needed any more, or the call would run twice.
+    pub(super) async fn earlier_ask(
+        &self,
+        caller: &Caller<'_>,
+        server: &Server,
+        invocation: &Invocation,
+    ) -> Result<Option<Ask>> {
+        let collects = matches!(caller.actor.via, Via::Client { .. });
+        let db = &mut *self.store.read().await?;
+        for what in ["approve", "question"] {
+            let topic = Ask::topic_on(server, &topic(what, caller, invocation));
+            let earlier = asks::latest(db, caller.actor.person.id, &topic).await?.filter(|ask| {
+                match ask.ending() {
+                    None => true,
+                    Some(Ending::Called(_) | Ending::Declined(_) | Ending::Moved { .. }) => {
+                        collects && !(ask.expires_at + ask.subject.patience()).is_past()
+                    }
+                    Some(_) => false,
+                }
+            });
+            if earlier.is_some() {
+                return Ok(earlier);
+            }
+        }
+        Ok(None)
+    }
+
+    /// An identical call joins the ask that is open.
     pub(super) async fn ask_approval(
         &self,
         caller: &Caller<'_>,
-        server: &std::sync::Arc<Server>,
+        server: &Server,
         invocation: Invocation,
     ) -> Result<Called> {
-        let mut identity = serde_json::json!([invocation.tool, invocation.arguments]);
-        identity.sort_all_objects();
-        let kind = if caller.parking.is_some() { "chat" } else { "client" };
-        let topic = format!(
-            "approve {kind} {}",
-            Digest::of_bytes(identity.to_string().as_bytes()).as_str()
-        );
+        let topic = topic("approve", caller, &invocation);
         let ask = Ask::about(caller.actor.person.id, server, &topic, Subject::Approve(invocation));
         let mut tx = self.store.write().await?;
-        if matches!(caller.actor.via, Via::Client { .. })
-            && let Some(earlier) = asks::latest_like(&mut tx, &ask).await?
-            && matches!(
-                earlier.stage,
-                Stage::Ended(Ending::Called(_) | Ending::Declined(_) | Ending::Moved { .. })
-            )
-            && !(earlier.expires_at + earlier.subject.patience()).is_past()
-        {
-            return Ok(Called::Waiting(Box::new(earlier)));
-        }
         let ask = ask.open(&mut tx, caller.parking).await?;
         // The command line and the dashboard show the card where the call was made.
         let shown_by_caller =

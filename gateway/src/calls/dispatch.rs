@@ -9,10 +9,20 @@ use crate::audit::{Action, Outcome};
 use crate::credentials::{Access, Failure};
 use crate::mcp::{self, Browse, McpError, Progress, Replay, Resume};
 use crate::servers::State;
-use crate::store::claim;
+use crate::store::{claim, is_claimed};
 use crate::{Gateway, Result};
 
+pub(super) const ALREADY_SENT: &str = "Outcome unknown: the gateway restarted during this call, and it was not sent again. Check before repeating it.";
+
 impl Gateway {
+    /// Whether this is the replay of a write that was sent before a crash. No later refusal may hide that.
+    pub(super) async fn was_sent(&self, caller: &Caller<'_>) -> Result<bool> {
+        match &caller.once {
+            Some(once) => is_claimed(&mut *self.store.read().await?, once).await,
+            None => Ok(false),
+        }
+    }
+
     pub(super) async fn dispatch(
         &self,
         caller: &Caller<'_>,
@@ -32,18 +42,12 @@ impl Gateway {
             if let Some(once) = &caller.once
                 && !claim(&mut tx, once).await?
             {
-                return Ok(Called::Failed(
-                    "Outcome unknown: the gateway restarted during this call, and it was not sent again. Check before repeating it.".into(),
-                ));
+                return Ok(Called::Failed(ALREADY_SENT.into()));
             }
             row.clone().ended(Outcome::Unknown, None).record(&mut tx).await?;
             tx.commit().await?;
         }
-        let replay = if !tool.writes() || tool.definition.idempotent == Some(true) {
-            Replay::Safe
-        } else {
-            Replay::Never
-        };
+        let replay = if tool.writes() { Replay::Never } else { Replay::Safe };
         let request = |access: Arc<Access>| {
             let call = mcp::Call {
                 tool: tool.definition.clone(),
@@ -80,6 +84,9 @@ impl Gateway {
             Ok((mcp::Outcome::Done(answer), access)) => {
                 let mut answer = result::scrub(answer, &access.secrets);
                 self.heed_hint(server, holder, &access, &mut answer).await?;
+                if caller.parking.is_none() {
+                    self.memo.suspicions.scan(caller.actor.person.id, server, &mut answer);
+                }
                 Ok(Called::Answered(server.clone(), answer))
             }
             Ok((mcp::Outcome::Questions { questions, state }, access)) => {

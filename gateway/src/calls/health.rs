@@ -32,11 +32,12 @@ const PROBE_HOLDS_FOR: Duration = Duration::from_secs(5);
 pub(crate) struct Reachability(Mutex<HashMap<Url, (Instant, McpError)>>);
 
 impl Gateway {
+    /// A refused sign-in is not sent again. A refused key from the configuration may have been replaced.
     pub(crate) async fn schedule_check(&self, server: ServerId, holder: Holder) -> Result<()> {
         let mut tx = self.store.write().await?;
         if let Some(connection) = connections::find(&mut tx, server, holder)
             .await?
-            .filter(|it| it.state != State::NeedsReconnect)
+            .filter(|it| it.state != State::NeedsReconnect || it.facts.way.is_none())
         {
             connections::save(&mut tx, &Connection { due_at: now(), ..connection }).await?;
         }
@@ -223,7 +224,7 @@ async fn ask_for_review(tx: &mut Tx, server: &Server, connection: &Connection) -
         &format!("review {holder}"),
         Subject::Review { holder, tools: tools.clone() },
     );
-    if let Some(mut earlier) = asks::latest_like(tx, &ask).await? {
+    if let Some(mut earlier) = asks::latest(tx, ask.person, &ask.topic).await? {
         let same =
             matches!(&earlier.subject, Subject::Review { tools: shown, .. } if *shown == tools);
         match earlier.ending() {

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use health::{Reachability, adopt};
 pub(crate) use record::ReadCalls;
-pub(crate) use result::{PAGE_BYTES, Reading, plain_text, read};
+pub(crate) use result::{PAGE_BYTES, Reading, Suspicions, plain_text, read};
 pub(crate) use toolbox::{Line, Offered, Toolbox, Toolboxes};
 pub(crate) use trouble::sign_in_ask;
 
@@ -77,6 +77,9 @@ impl Gateway {
             arguments,
             holder: offered.connection.holder,
         };
+        if offered.tool.writes() && self.was_sent(caller).await? {
+            return Ok(Called::Failed(dispatch::ALREADY_SENT.into()));
+        }
         if let Some(why) = off(caller, &offered, name) {
             return Ok(self.refuse(caller, &offered, why));
         }
@@ -86,7 +89,15 @@ impl Gateway {
         if let Some(failure) = offered.line.known_failure() {
             return self.trouble(caller, offered.line, invocation.holder, failure).await;
         }
-        if approval::is_needed(caller, &toolbox, &offered) {
+        let earlier = if offered.tool.writes() {
+            self.earlier_ask(caller, &offered.line.server, &invocation).await?
+        } else {
+            None
+        };
+        if let Some(earlier) = earlier.clone().filter(|_| caller.parking.is_none()) {
+            return Ok(Called::Waiting(Box::new(earlier)));
+        }
+        if earlier.is_some() || self.needs_approval(caller, &toolbox, &offered) {
             return self.ask_approval(caller, &offered.line.server, invocation).await;
         }
         self.dispatch(caller, &offered, invocation, None).await
@@ -114,6 +125,9 @@ impl Gateway {
             once,
             progress: None,
         };
+        if self.was_sent(&caller).await? {
+            return Ok(Called::Failed(dispatch::ALREADY_SENT.into()));
+        }
         let toolbox = self.toolbox(&ask.agent, ask.person).await?;
         let found = invocation.and_then(|invocation| {
             let same = |offered: &Offered<'_>| {

@@ -8,7 +8,7 @@ use crate::channel::Urgency;
 use crate::clock::now;
 use crate::credentials::Access;
 use crate::mcp::{self, Answer, Question, Resume};
-use crate::people::PersonId;
+use crate::people::{PersonId, Via};
 use crate::servers::Server;
 use crate::store::{AskId, ConversationId, Signal, next_id};
 use crate::{Gateway, Result};
@@ -63,10 +63,17 @@ impl Gateway {
         invocation: Invocation,
     ) -> Result<Called> {
         let questions = result::scrub_any(&questions, &access.secrets).unwrap_or_default();
+        // A client learns the outcome by repeating the call.
+        let repeats = matches!(caller.actor.via, Via::Client { .. });
+        if repeats && let Some(earlier) = self.earlier_ask(caller, server, &invocation).await? {
+            return Ok(Called::Waiting(Box::new(earlier)));
+        }
+        let topic = Ask::topic_on(server, &super::approval::topic("question", caller, &invocation));
         let inquiry =
             Inquiry { questions, answers: Vec::new(), state, invocation: Some(invocation) };
+        let ask = ask_for(caller.actor.person.id, server, inquiry);
         let ask = self
-            .put_question(ask_for(caller.actor.person.id, server, inquiry), caller.parking)
+            .put_question(if repeats { Ask { topic, ..ask } } else { ask }, caller.parking)
             .await?;
         Ok(Called::Waiting(Box::new(ask)))
     }

@@ -27,18 +27,25 @@ pub(crate) struct Mark {
     pub readers: Readers,
 }
 
-/// The history that a turn for `person` reads, oldest first.
+/// The history that a turn for `person` reads, oldest first, with their own calls after `since`.
 pub(crate) async fn load(
     db: &mut Db,
     conversation: &Conversation,
     person: PersonId,
+    since: Option<i64>,
 ) -> Result<(Vec<Mark>, Vec<Message>)> {
     let select = "SELECT position, readers, message FROM history
-                  WHERE conversation = $1 AND position > $2 AND (readers = $3 OR person = $4) ORDER BY position";
-    let rows: Vec<(i64, Readers, Message)> =
-        sql!(select, conversation.id, conversation.memory.after, Readers::All, person)
-            .all(db)
-            .await?;
+                  WHERE conversation = $1 AND position > $2 AND (readers = $3 OR person = $4 AND position > $5) ORDER BY position";
+    let rows: Vec<(i64, Readers, Message)> = sql!(
+        select,
+        conversation.id,
+        conversation.memory.after,
+        Readers::All,
+        person,
+        since.unwrap_or(0)
+    )
+    .all(db)
+    .await?;
     Ok(rows
         .into_iter()
         .map(|(position, readers, message)| (Mark { position, readers }, message))

@@ -24,7 +24,7 @@ pub(crate) enum Work {
 }
 
 /// What a person asked for, and what has been settled about it so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
     pub(crate) text: String,
@@ -32,6 +32,9 @@ pub struct Request {
     pub(crate) cleared: Vec<ServerId>,
     /// A result or a group's message looked like planted instructions, so no "always" holds.
     pub(crate) tainted: bool,
+    /// In a group, where it began in the history. It reads no calls or results from before that,
+    /// so consent for one answer does not leave the data open to what others write later.
+    pub(crate) since: Option<i64>,
 }
 
 json_column!(Work, Request);
@@ -43,6 +46,8 @@ pub(crate) struct Item {
     pub work: Work,
     /// Above zero once a turn has begun on it, and so has put it into the history.
     pub attempts: i64,
+    /// Its request, once a turn has changed that.
+    pub request: Option<Request>,
 }
 
 pub(crate) async fn push(
@@ -60,7 +65,7 @@ pub(crate) async fn push(
 /// Oldest first.
 pub(crate) async fn waiting(db: &mut Db, conversation: ConversationId) -> Result<Vec<Item>> {
     sql!(
-        "SELECT id, person, work, attempts FROM inbox WHERE conversation = $1 ORDER BY id LIMIT 50",
+        "SELECT id, person, work, attempts, request FROM inbox WHERE conversation = $1 ORDER BY id LIMIT 50",
         conversation
     )
     .all(db)
@@ -80,6 +85,22 @@ pub(crate) async fn begin(tx: &mut Tx, item: &Item) -> Result<bool> {
     )
     .run(tx)
     .await
+}
+
+/// Stores the request of the turn that is running, for when a crash cuts it short.
+pub(crate) async fn keep_request(
+    tx: &mut Tx,
+    conversation: ConversationId,
+    request: &Request,
+) -> Result<()> {
+    sql!(
+        "UPDATE inbox SET request = $2 WHERE conversation = $1 AND attempts > 0",
+        conversation,
+        request
+    )
+    .run(tx)
+    .await
+    .map(drop)
 }
 
 pub(crate) async fn finish(tx: &mut Tx, item: &Item) -> Result<()> {

@@ -115,7 +115,7 @@ impl Gateway {
         actor: &Actor,
         thread: ConversationId,
         text: Secret,
-        uploads: Vec<File>,
+        mut uploads: Vec<File>,
     ) -> Result<()> {
         let conversation = self.own_thread(actor, thread).await?;
         if text.expose().trim().is_empty() && uploads.is_empty() {
@@ -131,6 +131,12 @@ impl Gateway {
         }
         let mut intake =
             self.screen(actor, &conversation, None, Message { text, ..Message::default() }).await?;
+        for file in &mut uploads {
+            if self.take_keys_out(actor, &conversation.agent, file).await? {
+                intake.answer =
+                    Some("A file seems to hold a key, which I took out before storing it.".into());
+            }
+        }
         let mut tx = self.store.write().await?;
         let mut stored = Vec::new();
         for file in uploads {

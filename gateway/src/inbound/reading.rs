@@ -29,9 +29,9 @@ pub(super) struct Read {
 pub(super) fn request(batch: &[Item]) -> Request {
     let mut texts = Vec::new();
     for item in batch {
-        match &item.work {
-            Work::Resume { request, .. } => return request.clone(),
-            Work::Message { text, .. } if !text.trim().is_empty() => texts.push(text.as_str()),
+        match (&item.request, &item.work) {
+            (Some(request), _) | (_, Work::Resume { request, .. }) => return request.clone(),
+            (_, Work::Message { text, .. }) if !text.trim().is_empty() => texts.push(text.as_str()),
             _ => texts.push("(an attachment)"),
         }
     }
@@ -108,7 +108,7 @@ impl Gateway {
     }
 
     /// Treats a text file as it would a message, and says whether it held a key.
-    async fn take_keys_out(
+    pub(super) async fn take_keys_out(
         &self,
         actor: &Actor,
         agent: &AgentName,

@@ -147,7 +147,7 @@ impl Gateway {
             }
             Called::Failed(why) => (
                 Ending::Called(Called::failure(&why)),
-                Some(format!("The call did not succeed. {why}")),
+                Some(format!("The call has no result. {why}")),
             ),
             Called::Answered(server, result) => {
                 let reading = calls::read(&server, result.clone());

@@ -60,6 +60,8 @@ impl Gateway {
             .route
             .as_ref()
             .and_then(|route| serde_json::from_value(route.trim().to_lowercase().into()).ok());
+        // Small models fill an unused argument with "none".
+        let way = way.filter(|way| *way != Auth::None);
         let directory = self.directory();
         let other_entry =
             wanted.route.as_ref().filter(|route| way.is_none() && directory.get(route).is_some());
@@ -124,9 +126,11 @@ impl Gateway {
         let toolbox = self.toolbox(&server.agent, person).await?;
         let connection =
             toolbox.line(server.name.as_str()).and_then(|line| line.connection.as_ref());
-        if let Some(live) =
-            connection.filter(|it| it.state == State::Connected && !wanted.again && way.is_none())
-        {
+        if let Some(live) = connection.filter(|it| {
+            it.state == State::Connected
+                && !wanted.again
+                && way.is_none_or(|way| it.facts.way == Some(way))
+        }) {
             return Ok(Connecting::Already {
                 server: server.name.clone(),
                 tools: live.tools.0.len(),

@@ -77,10 +77,11 @@ impl Gateway {
             }
             let mut tx = self.store.write().await?;
             // A mistyped home or a missing file must not cost anyone their sign-in.
-            let signed_in = servers::connections::holders(&mut tx, server.id)
-                .await?
-                .iter()
-                .any(|(holder, _)| holder.person().is_some());
+            let mut signed_in = false;
+            for (holder, _) in servers::connections::holders(&mut tx, server.id).await? {
+                signed_in |=
+                    self.credential(&mut tx, &server, holder).await.is_ok_and(|it| it.is_some());
+            }
             if signed_in && !self.home.join("switchboard.toml").exists() {
                 server.source = Source::CommandLine;
                 servers::save(&mut tx, &server).await?;

@@ -10,7 +10,7 @@ use crate::credentials::vault_holder;
 use crate::people::{
     self, Actor, AgentName, Granted, Person, PersonId, Purpose, Role, agents, identities, tokens,
 };
-use crate::servers::{self, connections};
+use crate::servers::{self, Holder, connections};
 use crate::store::Tx;
 use crate::{Error, Gateway, Result};
 
@@ -130,6 +130,13 @@ impl Gateway {
         for server in connections::held_by(&mut tx, id.into()).await? {
             let server = servers::get(&mut tx, server).await?;
             dropped.extend(self.drop_credential(&mut tx, &server, id.into()).await?);
+        }
+        for server in connections::held_by(&mut tx, Holder::AGENT).await? {
+            let shared = connections::find(&mut tx, server, Holder::AGENT).await?;
+            if shared.is_some_and(|shared| shared.facts.shared_by == Some(id)) {
+                let server = servers::get(&mut tx, server).await?;
+                dropped.extend(self.drop_credential(&mut tx, &server, Holder::AGENT).await?);
+            }
         }
         for ask in crate::asks::open_for(&mut tx, id).await? {
             dropped.extend(self.drop_flows(&mut tx, ask.id).await?);

@@ -5,11 +5,12 @@ use vault::Vault;
 
 use crate::asks;
 use crate::audit::Action;
+use crate::clock::{Time, now};
 use crate::credentials::{Credential, clients};
 use crate::people::{Actor, AgentName, ServerName, Via, agents};
 use crate::servers::{
-    self, Connection, Declaration, Holder, Learned, Policy, Server, ServerId, Source, Spec, Target,
-    connections, consents,
+    self, Connection, Declaration, Holder, Learned, Policy, Server, ServerId, Source, Spec, State,
+    Target, connections, consents,
 };
 use crate::store::Tx;
 use crate::{Error, Gateway, Result};
@@ -52,7 +53,21 @@ impl Gateway {
         if (&server.spec, &server.policy, server.source)
             == (&declaration.spec, &declaration.policy, source)
         {
-            return Ok(server);
+            // A variable may have been replaced, or a command mended, since it last failed.
+            let own = connections::find(&mut tx, server.id, Holder::AGENT)
+                .await?
+                .filter(|it| it.facts.way.is_none());
+            if let Some(failed) = own.filter(|it| {
+                it.due_at == Time::NEVER
+                    && !matches!(it.state, State::Connected | State::NeedsSignIn)
+            }) {
+                connections::save(
+                    &mut tx,
+                    &Connection { state: State::Checking, due_at: now(), ..failed },
+                )
+                .await?;
+            }
+            return tx.commit().await.map(|()| server);
         }
         (server.policy, server.source) = (declaration.policy, source);
         let dropped = self.respecify(&mut tx, actor, &mut server, declaration.spec).await?;

@@ -14,7 +14,7 @@ use super::{forms, replies};
 use crate::asks::{self, Ask, Ending, Goal, SignIn, Stage, Subject, parked};
 use crate::audit::Action;
 use crate::calls::sign_in_ask;
-use crate::channel::{Card, Form, Platform, Receipt, Urgency};
+use crate::channel::{Card, Form, Platform, Receipt};
 use crate::conversations::inbox::{self, Work};
 use crate::mcp::{Answer, Question};
 use crate::people::{Actor, Via};
@@ -196,9 +196,7 @@ impl Gateway {
                 let next = Ask { origin: ask.origin, ..sign_in_ask(requester, &server, sign_in) }
                     .open(tx, None)
                     .await?;
-                if next.origin.is_none() && requester != person {
-                    next.show(tx, Urgency::Normal).await?;
-                }
+
                 ask.settle(tx, Ending::Moved { to: next.id, summary: "Added".into() }, None).await
             }
             (Subject::Review { holder, tools }, Verb::Yes) => {

@@ -95,7 +95,9 @@ impl Gateway {
                 )),
             };
             let mut tx = self.store.write().await?;
-            asks::collect(&mut tx, first).await?;
+            for collected in [first, id] {
+                asks::collect(&mut tx, collected).await?;
+            }
             tx.commit().await?;
             return Ok(Calling::Done(result));
         }

@@ -107,7 +107,8 @@ CREATE TABLE inbox (
     conversation BIGINT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
     person BIGINT NOT NULL REFERENCES people (id) ON DELETE CASCADE,
     work TEXT NOT NULL,
-    attempts BIGINT NOT NULL
+    attempts BIGINT NOT NULL,
+    request TEXT
 );
 CREATE INDEX inbox_by_conversation ON inbox (conversation, id);
 
