@@ -7,6 +7,7 @@ mod doctor;
 mod mcp;
 mod secret;
 mod token;
+mod upkeep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -91,6 +92,13 @@ enum Command {
     Reload,
     /// List who connected, approved, switched or called what, newest first
     Audit(audit::Options),
+    /// Replace the vault's keys
+    #[command(subcommand)]
+    Vault(upkeep::Command),
+    /// Copy the running gateway's database to a new file, without the master key
+    Backup { file: PathBuf },
+    /// Check a backup, and put it in place of the stopped gateway's database
+    Restore { file: PathBuf },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -134,6 +142,9 @@ impl Arguments {
                 output.done("Reloaded the configuration.")
             }
             Command::Audit(options) => options.run(&context).await,
+            Command::Vault(command) => command.run(&context).await,
+            Command::Backup { file } => upkeep::back_up(&context, &file).await,
+            Command::Restore { file } => upkeep::restore(&context, &file).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "switchboard", &mut script);

@@ -46,7 +46,8 @@ pub async fn restore(context: &Context, file: &Path) -> Result<()> {
         bail!("Switchboard is running in {}. Stop it, then restore.", home.path().display());
     }
     let _lock = home.claim().await?;
-    let restoring = operations::restore(home.config()?.database(home.path()), file, home.master_key());
+    let restoring =
+        operations::restore(home.config()?.database(home.path()), file, home.master_key());
     let earlier = waiting("Checking the backup", restoring).await?;
     let kept = earlier.map(|path| format!(" The earlier database is now {}.", path.display()));
     context.output.done(format!("Restored {}.{}", file.display(), kept.unwrap_or_default()))

@@ -79,7 +79,7 @@ impl Config {
         checked.map_err(|problem| problem.locate(&path, &text))
     }
 
-    pub(crate) fn database(&self, home: &Path) -> Database {
+    pub fn database(&self, home: &Path) -> Database {
         let in_home = || Database::Sqlite(home.join("switchboard.db"));
         self.database_url.clone().map_or_else(in_home, Database::Postgres)
     }

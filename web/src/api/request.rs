@@ -24,6 +24,12 @@ pub enum Request {
     },
     Reload,
     Doctor,
+    Rotate {
+        key: gateway::operations::Rotated,
+    },
+    BackUp {
+        file: std::path::PathBuf,
+    },
     Audit {
         filter: audit::Filter,
     },
@@ -157,6 +163,8 @@ impl Request {
                 json!(Invitation { code: invitation.code.expose().into(), links: links.collect() })
             }
             Self::Reload => json!(gateway.reload_file().await?),
+            Self::Rotate { key } => json!(gateway.rotate(actor, key).await?),
+            Self::BackUp { file } => json!(gateway.back_up(actor, &file).await?),
             Self::Doctor => json!(Box::pin(gateway.examine(actor)).await?),
             Self::Audit { filter } => json!(audit_lines(gateway, actor, filter).await?),
             Self::Secrets { agent } => json!(gateway.secrets(actor, &agent).await?),
