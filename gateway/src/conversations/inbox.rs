@@ -107,14 +107,11 @@ pub(crate) async fn finish(tx: &mut Tx, item: &Item) -> Result<()> {
     sql!("DELETE FROM inbox WHERE id = $1", item.id).run(tx).await.map(drop)
 }
 
-/// Drops all of `person`'s work, and cancels the turns that have begun on it.
+/// Drops all of `person`'s work, in every conversation.
 pub(crate) async fn abandon(tx: &mut Tx, person: PersonId) -> Result<()> {
-    let delete =
-        sql!("DELETE FROM inbox WHERE person = $1 RETURNING conversation, attempts", person);
-    let dropped: Vec<(ConversationId, i64)> = delete.all(tx).await?;
-    for (conversation, _) in dropped.into_iter().filter(|(_, attempts)| *attempts > 0) {
-        tx.signal(Signal::Stop(conversation));
-    }
+    let delete = "DELETE FROM inbox WHERE person = $1 RETURNING conversation, attempts";
+    let dropped = sql!(delete, person).all(tx).await?;
+    cancel_begun(tx, &dropped);
     Ok(())
 }
 
@@ -124,12 +121,16 @@ pub(crate) async fn stop(
     conversation: ConversationId,
     person: PersonId,
 ) -> Result<bool> {
-    tx.signal(Signal::Stop(conversation));
-    sql!(
-        "DELETE FROM inbox WHERE conversation = $1 AND (attempts > 0 OR person = $2)",
-        conversation,
-        person
-    )
-    .run(tx)
-    .await
+    let delete = "DELETE FROM inbox WHERE conversation = $1 AND (attempts > 0 OR person = $2)
+                  RETURNING conversation, attempts";
+    let dropped = sql!(delete, conversation, person).all(tx).await?;
+    cancel_begun(tx, &dropped);
+    Ok(!dropped.is_empty())
+}
+
+/// With no turn begun, the signal could only hit someone else's that is about to begin.
+fn cancel_begun(tx: &mut Tx, dropped: &[(ConversationId, i64)]) {
+    for (conversation, _) in dropped.iter().filter(|(_, attempts)| *attempts > 0) {
+        tx.signal(Signal::Stop(*conversation));
+    }
 }
