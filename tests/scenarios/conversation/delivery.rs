@@ -10,6 +10,7 @@ use crate::world::{Channel, World, agent, on_channels};
 on_channels!([Telegram, Discord]:
     a_kill_loses_neither_the_turn_nor_what_is_sent_meanwhile,
     a_rate_limit_delays_replies_and_keeps_their_order,
+    a_rate_limit_on_an_edit_does_not_cost_the_final_reply,
     a_reply_that_waits_on_a_rate_limit_survives_a_kill,
     a_dropped_connection_loses_and_repeats_nothing,
     a_write_in_flight_at_a_kill_is_not_sent_again,
@@ -47,6 +48,18 @@ async fn a_rate_limit_delays_replies_and_keeps_their_order(channel: Channel) {
     let replies: Vec<_> = replies.map(|seen| seen.text).collect();
     assert_eq!(replies, ["You said: alpha", "You said: beta"]);
     assert_eq!(world.model.requests().len(), 2);
+}
+
+async fn a_rate_limit_on_an_edit_does_not_cost_the_final_reply(channel: Channel) {
+    let (world, owner, notes) = with_notes(World::on(channel)).await;
+    notes.stall();
+    let working = owner.asks("find my trip notes", "search_notes").await;
+
+    world.chat().rate_limits(Duration::from_secs(1));
+    notes.release();
+
+    world.chat().turned_away(1).await;
+    assert_eq!(owner.sees("Lisbon").await.id, working.id);
 }
 
 async fn a_reply_that_waits_on_a_rate_limit_survives_a_kill(channel: Channel) {

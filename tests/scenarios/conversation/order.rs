@@ -16,9 +16,9 @@ async fn a_busy_conversation_batches_its_messages_and_holds_up_no_other(channel:
     let world = World::on(channel).start().await;
     let (owner, member) = (world.owner().await, world.member("Max").await);
     let hold = Hold::new();
-    let held = hold.clone();
+    let slow = Step::say("Done with the first.").held(&hold);
     world.model.script(move |prompt| match prompt.last_user() {
-        "alpha" => Step::say("Done with the first.").held(&held),
+        "alpha" => slow.clone(),
         _ => agent::sensible(prompt),
     });
     owner.says("alpha").await;

@@ -4,7 +4,7 @@ use fakes::model::{Hold, Step};
 use serde_json::json;
 
 use super::with_notes;
-use crate::world::{Channel, World, assert_has, on_channels};
+use crate::world::{Channel, World, assert_has, eventually, on_channels};
 
 on_channels!([Telegram, Discord]:
     a_long_turn_types_and_then_edits_one_message,
@@ -75,7 +75,8 @@ async fn discord_completes_connect_from_the_directory_for_paired_people() {
     let world = World::on(Channel::Discord).start().await;
     let (owner, stranger) = (world.owner().await, world.stranger("Sam").await);
 
-    let choices = owner.user().completes("connect", "noti").await;
-    assert_eq!(choices[0], ("Notion".into(), "notion".into()));
+    // Discord's deadline makes a slow answer an empty one.
+    let best = async || owner.user().completes("connect", "noti").await.into_iter().next();
+    assert_eq!(eventually("a completion", best).await, ("Notion".into(), "notion".into()));
     assert_eq!(stranger.user().completes("connect", "noti").await, []);
 }

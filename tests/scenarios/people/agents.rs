@@ -1,7 +1,7 @@
 //! C5 and A5: agents see nothing of each other, except the admin agent for an owner in private.
 
 use crate::conversation::{heard, last_request};
-use crate::world::{Channel, World, assert_has, on_channels};
+use crate::world::{Channel, World, assert_has, eventually, on_channels};
 
 const AGENTS: &str = "
 [agents.main]
@@ -72,6 +72,29 @@ async fn c5_a_member_and_a_group_get_no_other_agent(channel: Channel) {
     owner.within(&group).asks("/agent work", "now talking to work").await;
     member.within(&group).asks("hello", "no access to the agent work").await;
     assert!(world.model.requests().iter().all(|request| request.model == "practice"));
+}
+
+#[tokio::test]
+async fn a_secret_of_one_agent_is_missing_on_another() {
+    let world = World::on(Channel::Telegram).prepare().await;
+    let (url, headers) = (world.ledger.url(), "{ Authorization = 'Bearer ${vault:KEY}' }");
+    world.configure(&format!("servers.books = {{ url = '{url}', headers = {headers} }}"));
+    world.configure("agents = { main.uses = ['books'], work.uses = ['books'] }");
+    world.start().await;
+    let owner = world.owner().await;
+
+    world.cli_with_input(["secret", "set", "KEY", "-a", "work"], world.key_of("bob")).await.ok();
+
+    for (agent, state) in [("work", "connected"), ("main", "missing_secret")] {
+        eventually(state, async || {
+            let servers = world.cli(["mcp", "servers", "-a", agent, "--json"]).await.json();
+            (servers[0]["state"] == state).then_some(())
+        })
+        .await;
+    }
+    owner.asks("find my trip notes", "You said").await;
+    owner.asks("/agent work", "now talking to work").await;
+    owner.asks("find my trip notes", "Notes of bob").await;
 }
 
 #[tokio::test]

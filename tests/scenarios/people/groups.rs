@@ -56,6 +56,19 @@ async fn l4_the_link_goes_privately_and_the_request_resumes_in_the_group(channel
 }
 
 #[tokio::test]
+async fn a_request_whose_topic_was_deleted_meanwhile_resumes_in_its_group() {
+    let world = World::on(Channel::Telegram).start().await;
+    let (owner, group) = (world.owner().await, world.group("Team"));
+    let topic = group.thread("Trips");
+    owner.within(&topic).asks(CONNECT, "I asked Olive privately").await;
+
+    topic.closes();
+    owner.confirms(&owner.sees("Connect Notion").await.open().await.consent().await).await;
+
+    group.sees("Notes of alice").await;
+}
+
+#[tokio::test]
 async fn l4_with_closed_dms_only_the_requester_can_reveal_the_card() {
     let (world, owner, member) = household(Channel::Discord).await;
     let group = world.group("Team");
