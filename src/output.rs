@@ -19,7 +19,10 @@ impl Output {
     /// Prints `data` as JSON, or else as `text` words it.
     pub fn show<T: Serialize>(self, data: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         match self {
-            Self::Json => say(serde_json::to_string_pretty(data)?),
+            // JSON escapes what a terminal would obey, and a script needs its text whole.
+            Self::Json => {
+                drop(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(data)?));
+            }
             Self::Text => say(text(data)),
         }
         Ok(())

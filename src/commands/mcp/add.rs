@@ -68,6 +68,9 @@ pub struct Options {
     /// ask, allow or never [default: ask]
     #[arg(long, value_parser = choice::<Writes>)]
     writes: Option<Writes>,
+    /// Refuse the server if it offers a write tool and --allowed-tools is not given
+    #[arg(long)]
+    require_declared_tools: bool,
     /// Replace the server of this name. A changed address drops its credentials
     #[arg(long)]
     replace: bool,
@@ -116,6 +119,7 @@ impl Options {
             allowed_tools: self.allowed_tools.map(FromIterator::from_iter),
             disabled_tools: self.disabled_tools.map(FromIterator::from_iter),
             writes: self.writes,
+            require_declared_tools: Some(self.require_declared_tools),
             ..ServerTable::default()
         })
     }

@@ -4,14 +4,14 @@ use anyhow::{Context as _, Result, bail, ensure};
 use gateway::AskId;
 use gateway::mcp::{Content, ToolResult};
 use gateway::operations::{Calling, Progress};
-use serde_json::{Value, json};
-use web::api::Request;
+use serde_json::Value;
+use web::api::{Request, mcp_result};
 
 use super::ask::{Dialogue, SignIn};
 use crate::client::Client;
 use crate::commands::Context;
 use crate::input;
-use crate::output::waiting;
+use crate::output::{Output, or_dash, waiting};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -42,11 +42,11 @@ impl Options {
                 }
             }
         };
-        let text = text(&result);
-        if context.output == crate::output::Output::Json || !result.is_error {
-            context.output.show(&as_mcp(&result), |_| text.clone())?;
+        let (text, failed) = (text(&result), result.is_error);
+        if context.output == Output::Json || !failed {
+            context.output.show(&mcp_result(result), |_| text.clone())?;
         }
-        ensure!(!result.is_error, "{text}");
+        ensure!(!failed, "{text}");
         Ok(())
     }
 
@@ -71,7 +71,7 @@ impl Options {
             _ => bail!(
                 "The call needs a person.\n{}\nRun it in a terminal, or for a sign-in run `switchboard mcp connect {}`.",
                 asking.text,
-                crate::output::or_dash(asking.server)
+                or_dash(asking.server)
             ),
         }
     }
@@ -90,17 +90,4 @@ fn text(result: &ToolResult) -> String {
     let structured =
         result.structured.iter().filter(|_| result.content.is_empty()).map(Value::to_string);
     pieces.chain(structured).collect::<Vec<_>>().join("\n")
-}
-
-/// In the shape of MCP's own `CallToolResult`.
-fn as_mcp(result: &ToolResult) -> Value {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    let content = result.content.iter().map(|content| match content {
-        Content::Text(text) => json!({ "type": "text", "text": text }),
-        Content::File(file) => json!({
-            "type": "resource",
-            "resource": { "uri": format!("file:///{}", file.name), "mimeType": file.media_type, "blob": BASE64_STANDARD.encode(&file.bytes) },
-        }),
-    });
-    json!({ "content": content.collect::<Value>(), "structuredContent": result.structured, "isError": result.is_error })
 }

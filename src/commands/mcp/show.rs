@@ -93,24 +93,14 @@ fn offered(server: &ServerView) -> impl Iterator<Item = &ToolView> {
 
 /// The server's state, and what to do about it.
 pub fn standing(server: &ServerView) -> String {
-    let problem = server
-        .facts
-        .problem
-        .as_deref()
-        .map(|problem| format!(" {}", sentence(problem)))
-        .unwrap_or_default();
-    match server.state {
-        State::Connected => {
-            format!("Connected, {}.{problem}", count(offered(server).count(), "tool"))
-        }
-        state => format!(
-            "{}{problem} {}",
-            sentence(&state.to_string()),
-            state.remedy(&server.agent, &server.name)
-        )
-        .trim_end()
-        .to_owned(),
-    }
+    let state = match server.state {
+        State::Connected => format!("connected, {}", count(offered(server).count(), "tool")),
+        other => other.to_string(),
+    };
+    let problem =
+        server.facts.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    let remedy = server.state.remedy(&server.agent, &server.name);
+    format!("{} {remedy}", sentence(&(state + &problem))).trim_end().to_owned()
 }
 
 fn details(server: &ServerView) -> String {

@@ -68,6 +68,12 @@ async fn the_listed_tools_are_those_that_the_model_is_offered() {
     assert_eq!([listed, offered], [["mcp__notes__create_note", "mcp__notes__echo"]; 2]);
     assert_has(&world.cli(["mcp", "tools", "--all"]).await.ok(), &["disabled", "not allowed"]);
     world.cli(["mcp", "call", "--tool", "mcp__notes__whoami"]).await.failure();
+
+    let strict = world
+        .cli(["mcp", "add", "strict", "--url", &notes.url(), "--require-declared-tools"])
+        .await;
+    assert_has(&strict.ok(), &["strict is refused"]);
+    assert_eq!(world.cli(["mcp", "tools", "strict", "--json"]).await.json(), json!([]));
     assert!(notes.calls().is_empty());
 }
 

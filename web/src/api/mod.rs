@@ -15,6 +15,7 @@ use gateway::{Error, Gateway};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::mcp::handler::result as mcp_result;
 pub use asks::{Asking, Step};
 pub use request::{AuditLine, ClientToken, Entered, Invitation, Login, NewToken, Request};
 

@@ -76,7 +76,8 @@ fn tool(ClientTool { name, description, schema, read_only }: ClientTool) -> Tool
     Tool::new(name, description, schema).annotate(ToolAnnotations::new().read_only(read_only))
 }
 
-fn result(ToolResult { content, structured, is_error }: ToolResult) -> CallToolResult {
+/// A result in the protocol's own shape.
+pub fn result(ToolResult { content, structured, is_error }: ToolResult) -> CallToolResult {
     let mut result = CallToolResult::success(content.into_iter().map(block).collect());
     (result.structured_content, result.is_error) = (structured, Some(is_error));
     result

@@ -2,7 +2,7 @@
 //! any node can answer any request.
 
 mod client;
-mod handler;
+pub(crate) mod handler;
 
 use std::sync::Arc;
 
