@@ -92,6 +92,7 @@ impl Gateway {
                 connection.due_at =
                     if asked_again { now() } else { self.next_check(&server, &connection) };
             }
+            Err(Failure::Refused(_)) if before.state == State::NeedsReconnect => {}
             Err(Failure::Refused(_)) if server.spec.has_configured_key() => {
                 let text = format!("{} refused its key. {REPLACE_KEY}", server.name);
                 tell_owners(&mut tx, &server, &text).await?;
