@@ -15,6 +15,11 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(limit)]).into()
 }
 
+/// The last `limit` bytes of `text`, or a few less.
+pub fn tail(text: &str, limit: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+}
+
 /// Someone else's words on one line, fit for a name or a title.
 pub fn label(text: &str) -> String {
     let words =

@@ -10,6 +10,7 @@ const MOST_TOKENS: usize = 80_000;
 const MOST_MESSAGES: usize = 200;
 const LONGEST_SUMMARY: usize = 3000;
 
+const SHED: &str = "[This earlier result was left out to make room. Repeat a read if you need it.]";
 const TASK: &str = "Summarize this conversation in under 300 words, as notes for yourself. Keep facts, names, decisions and open requests.";
 
 impl Turn<'_> {
@@ -21,8 +22,30 @@ impl Turn<'_> {
         let (tokens, budget) = (self.tokens(), MOST_TOKENS.min(self.model.context_tokens() / 2));
         if tokens > budget || self.messages.len() > MOST_MESSAGES {
             Box::pin(self.compact(tokens.min(budget) / 3)).await?;
+            self.shed_results(budget);
         }
         Ok(())
+    }
+
+    /// Cuts the oldest results short until the rest fits `budget`, for an exchange that is too long
+    /// by itself. The latest step's stay whole, and so do all the stored ones. Says whether any was cut.
+    pub(super) fn shed_results(&mut self, budget: usize) -> bool {
+        let (before, latest) = (
+            self.tokens(),
+            self.messages.iter().rposition(|it| matches!(it, Message::Assistant(_))),
+        );
+        let mut tokens = before;
+        for message in self.messages.iter_mut().take(latest.unwrap_or(0)) {
+            let whole = message.tokens();
+            if let Message::Result { text, .. } = message
+                && tokens > budget
+                && text.len() > SHED.len()
+            {
+                SHED.clone_into(text);
+                tokens -= whole - message.tokens();
+            }
+        }
+        tokens < before
     }
 
     /// Keeps about `keep` tokens, in whole exchanges and always the one under way. Says whether
@@ -53,9 +76,7 @@ impl Turn<'_> {
             Message::Result { .. } => None,
         });
         let transcript: String = lines.collect();
-        let recent = &transcript[transcript.ceil_char_boundary(
-            transcript.len().saturating_sub(self.model.context_tokens() * 2),
-        )..];
+        let recent = prose::tail(&transcript, self.model.context_tokens() * 2);
         let messages = [Message::user(format!("{}\n\n{recent}", self.conversation.memory.summary))];
         let request = model::Request { system: TASK, messages: &messages, tools: &[] };
         match model::complete(&self.gateway.net, &self.model, request, &|_| ()).await {
@@ -64,8 +85,12 @@ impl Turn<'_> {
                 self.conversation.memory.summary =
                     prose::shorten(reply.said.text.trim(), LONGEST_SUMMARY).into_owned();
             }
-            // Asking again would not help, so the old notes stay and the chat goes on.
-            Err(ModelError::ContextFull | ModelError::Refused { .. }) => {}
+            // Asking again would not help, so the last lines themselves join the old notes.
+            Err(ModelError::ContextFull | ModelError::Refused { .. }) => {
+                let notes = prose::shorten(&self.conversation.memory.summary, LONGEST_SUMMARY / 2);
+                self.conversation.memory.summary =
+                    format!("{notes}\n{}", prose::tail(recent, LONGEST_SUMMARY / 2));
+            }
             Err(_) => return Ok(false),
         }
         self.conversation.memory.after = self.marks[cut].position - 1;

@@ -86,11 +86,9 @@ async fn present(
         let Draft { text, activity } = drafts.borrow_and_update().clone();
         let activity =
             activity.map(|doing| format!("\n\n*{}…*", prose::literal(&doing))).unwrap_or_default();
-        let Some(part) = channel
-            .split(&format!("{}{activity}", prose::shorten(&text, LONGEST_SHOWN)))
-            .into_iter()
-            .next()
-        else {
+        let newest = prose::tail(&text, LONGEST_SHOWN);
+        let cut = if newest.len() < text.len() { "…" } else { "" };
+        let Some(part) = channel.split(&format!("{cut}{newest}{activity}")).pop() else {
             continue;
         };
         let (body, known) = (Body::Text(&part), message.lock().clone());

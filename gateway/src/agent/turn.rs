@@ -246,7 +246,9 @@ impl<'t> Turn<'t> {
                     tx.commit().await?;
                 }
                 ModelError::ContextFull
-                    if tries < MOST_TRIES && self.compact(self.tokens() / 4).await? => {}
+                    if tries < MOST_TRIES
+                        && (self.compact(self.tokens() / 4).await?
+                            || self.shed_results(self.tokens() / 2)) => {}
                 ModelError::FileRefused { .. } => {
                     return self.drop_files().await.map(|()| Err(error));
                 }

@@ -76,7 +76,9 @@ fn read(mut tool: Value) -> Option<Tool> {
         title: tool["title"].as_str().or(hints["title"].as_str()).map(str::to_owned),
         description: tool["description"].as_str().unwrap_or_default().to_owned(),
         schema: schema.unwrap_or_else(|| json!({"type": "object"})),
-        read_only: hints["readOnlyHint"].as_bool(),
+        read_only: hints["readOnlyHint"]
+            .as_bool()
+            .or((hints["destructiveHint"] == true).then_some(false)),
         idempotent: hints["idempotentHint"].as_bool(),
     })
 }

@@ -15,6 +15,8 @@ use crate::people::{self, Actor, AgentName, PersonId, Purpose};
 use crate::store::{AskId, Rate};
 use crate::{Gateway, Result, prose};
 
+const NO_DISCOVERY: &str = "This server wants a credential and does not say how to sign in, so a key is assumed. If it uses OAuth, an operator can set its endpoints in switchboard.toml.";
+
 /// How someone came to an ask's page.
 #[derive(Clone, Debug)]
 pub enum Entrance {
@@ -328,6 +330,9 @@ impl Gateway {
                     });
                 } else if sign_in.way == Some(Auth::ApiKey) {
                     offer.notes.push("The key is tried first, then stored encrypted. It never passes through the chat or the model.".into());
+                    if server.spec.auth.is_empty() {
+                        offer.notes.push(NO_DISCOVERY.into());
+                    }
                     offer.notes.extend(console.is_none().then(|| format!("Keys are usually made in the account or developer settings of {service}.")));
                     offer.help =
                         console.map(|url| (format!("Get a key from {}", server.spec.title), url));

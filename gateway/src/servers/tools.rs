@@ -1,6 +1,6 @@
 //! A server's tools as they were pinned, and which of them are switched on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -73,11 +73,18 @@ impl KnownTool {
     pub fn visible_schema(&self, policy: &Policy) -> Value {
         let mut schema = self.definition.schema.clone();
         let fixed = &policy.fixed_arguments;
-        if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-            properties.retain(|name, _| !fixed.contains_key(name));
+        if fixed.is_empty() {
+            return schema;
         }
-        if let Some(Value::Array(required)) = schema.get_mut("required") {
-            required.retain(|name| name.as_str().is_none_or(|name| !fixed.contains_key(name)));
+        for place in argument_objects(&self.definition.schema) {
+            if let Some(Value::Object(properties)) =
+                schema.pointer_mut(&format!("{place}/properties"))
+            {
+                properties.retain(|name, _| !fixed.contains_key(name));
+            }
+            if let Some(Value::Array(required)) = schema.pointer_mut(&format!("{place}/required")) {
+                required.retain(|name| name.as_str().is_none_or(|name| !fixed.contains_key(name)));
+            }
         }
         schema
     }
@@ -90,9 +97,11 @@ impl KnownTool {
         mut arguments: Map<String, Value>,
     ) -> Map<String, Value> {
         for (name, value) in &server.policy.fixed_arguments {
-            if arguments.contains_key(name)
-                || self.definition.schema["properties"].get(name).is_some()
-            {
+            let schema = &self.definition.schema;
+            let takes = |place: &String| {
+                schema.pointer(place).is_some_and(|object| object["properties"].get(name).is_some())
+            };
+            if arguments.contains_key(name) || argument_objects(schema).iter().any(takes) {
                 arguments
                     .insert(name.clone(), value.replace("{agent}", server.agent.as_str()).into());
             }
@@ -130,6 +139,25 @@ impl KnownTool {
     pub(crate) fn fingerprint(&self) -> Digest {
         Digest::of_bytes(serde_json::json!(self.definition).to_string().as_bytes())
     }
+}
+
+/// JSON pointers to the parts of a schema that describe the arguments themselves: its root, and
+/// what that combines or refers to.
+fn argument_objects(schema: &Value) -> BTreeSet<String> {
+    let (mut found, mut next) = (BTreeSet::new(), vec![String::new()]);
+    while let Some(place) = next.pop() {
+        let Some(object) = schema.pointer(&place).filter(|_| found.insert(place.clone())) else {
+            continue;
+        };
+        next.extend(
+            object["$ref"].as_str().and_then(|target| target.strip_prefix('#')).map(str::to_owned),
+        );
+        for keyword in ["allOf", "anyOf", "oneOf"] {
+            let branches = object[keyword].as_array().map_or(0, Vec::len);
+            next.extend((0..branches).map(|at| format!("{place}/{keyword}/{at}")));
+        }
+    }
+    found
 }
 
 impl Tools {

@@ -158,3 +158,13 @@ async fn a_result_that_was_allowed_once_in_a_group_is_gone_from_the_next_request
         |back: usize| format!("{:?}", world.model.requests().iter().nth_back(back).unwrap().turns);
     assert!(read(1).contains("Lisbon") && !read(0).contains("Lisbon"), "{}", read(0));
 }
+
+#[tokio::test]
+async fn a_tool_that_calls_itself_destructive_asks_whatever_its_name() {
+    let desk = Service::start(Options::default()).await;
+    let hints = json!({ "destructiveHint": true });
+    desk.add_tool(Tool::replying("get_mail", Reply::text("gone")).with("annotations", hints));
+    let (_world, owner) = declaring(Channel::Telegram, &desk, "").await;
+    owner.asks("call mcp__desk__get_mail {}", "Allow get_mail").await;
+    assert_eq!(calls_of(&desk, "get_mail"), 0);
+}

@@ -1,5 +1,6 @@
-//! Rate limits, and arguments that the gateway fills in.
+//! Rate limits, the size of a turn, and arguments that the gateway fills in.
 
+use fakes::model::Step;
 use fakes::service::{Options, Reply, Service, Tool};
 use serde_json::json;
 
@@ -41,6 +42,14 @@ async fn a_fixed_argument_is_hidden_and_cannot_be_overridden() {
     desk.add_tool(
         Tool::replying("list_tasks", Reply::text("no tasks")).taking("project_id").taking("state"),
     );
+    let nested = json!({
+        "type": "object",
+        "allOf": [{ "$ref": "#/$defs/scope" }],
+        "$defs": { "scope": { "properties": { "project_id": { "type": "string" } } } },
+    });
+    desk.add_tool(
+        Tool::replying("list_labels", Reply::text("no labels")).with("inputSchema", nested),
+    );
     let more = format!(
         "fixed_arguments = {{ project_id = 'team-{{agent}}' }}\n[agents.main.servers.annex]\nurl = '{}'",
         desk.url()
@@ -54,9 +63,27 @@ async fn a_fixed_argument_is_hidden_and_cannot_be_overridden() {
         desk.called("list_tasks").await.arguments,
         json!({ "state": "open", "project_id": "team-main" })
     );
+    owner.asks("call mcp__desk__list_labels {}", "no labels").await;
+    assert_eq!(desk.called("list_labels").await.arguments, json!({ "project_id": "team-main" }));
     let prompt = world.model.requests().pop().unwrap();
     let schema =
         |name: &str| prompt.tools.iter().find(|tool| tool.name == name).unwrap().schema.to_string();
     assert!(!schema("mcp__desk__list_tasks").contains("project_id"));
+    assert!(!schema("mcp__desk__list_labels").contains("project_id"));
     assert_has(&schema("mcp__annex__list_tasks"), &["project_id"]);
+}
+
+#[tokio::test]
+async fn one_turn_of_many_large_results_stays_within_the_context() {
+    let desk = Service::start(Options::default()).await;
+    desk.add_tool(Tool::replying("read_page", Reply::huge(3900)));
+    let (world, owner) =
+        declaring(Channel::Telegram, &desk, "[model]\ncontext_tokens = 8000").await;
+    let reads = (0..12).map(|_| Step::call("mcp__desk__read_page", json!({})));
+    world.model.steps(reads.chain([Step::say("All read.")]));
+    owner.asks("read everything", "All read.").await;
+
+    let prompt = world.model.requests().pop().unwrap();
+    assert!(prompt.bytes < 4 * 8000, "{}", prompt.bytes);
+    assert_has(prompt.last_result().unwrap().1, &[&"x".repeat(3900)]);
 }
