@@ -6,7 +6,6 @@ use serde_json::{Map, Value};
 
 use super::builtins::{self, Extras, Outcome};
 use crate::calls::{Called, Caller};
-use crate::channel::Audience;
 use crate::mcp::{Content, ToolResult};
 use crate::operations::Calling;
 use crate::people::{Actor, AgentName, Via};
@@ -59,14 +58,7 @@ impl Gateway {
     ) -> Result<ToolResult> {
         let agent = agent_of(actor)?;
         self.first_listings(agent, actor).await?;
-        let caller = Caller {
-            actor,
-            agent,
-            parking: None,
-            audience: Audience::Private,
-            once: None,
-            progress: None,
-        };
+        let caller = Caller::direct(actor, agent);
         let name = if name.contains("__") { format!("{PREFIX}{name}") } else { name.to_owned() };
         let ask = match self
             .use_tool(&caller, Extras { admin: false, browsable: true }, &name, arguments)

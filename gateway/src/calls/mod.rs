@@ -39,6 +39,20 @@ pub(crate) struct Caller<'c> {
     pub progress: Option<Progress>,
 }
 
+impl<'c> Caller<'c> {
+    /// A caller outside any conversation.
+    pub fn direct(actor: &'c Actor, agent: &'c AgentName) -> Self {
+        Self {
+            actor,
+            agent,
+            parking: None,
+            audience: crate::channel::Audience::Private,
+            once: None,
+            progress: None,
+        }
+    }
+}
+
 pub(crate) enum Called {
     /// The server answered, and this is its answer with secrets scrubbed.
     Answered(Arc<Server>, ToolResult),
@@ -116,15 +130,9 @@ impl Gateway {
         let parking = ask.origin.map(|origin| {
             Parking::new(origin, ask.person, crate::conversations::Request::default())
         });
-        let (audience, once) = (crate::channel::Audience::Private, Some(format!("ask:{}", ask.id)));
-        let caller = Caller {
-            actor,
-            agent: &ask.agent,
-            parking: parking.as_ref(),
-            audience,
-            once,
-            progress: None,
-        };
+        let once = Some(format!("ask:{}", ask.id));
+        let caller =
+            Caller { parking: parking.as_ref(), once, ..Caller::direct(actor, &ask.agent) };
         if self.was_sent(&caller).await? {
             return Ok(Called::Failed(dispatch::ALREADY_SENT.into()));
         }

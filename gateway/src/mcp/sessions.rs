@@ -7,10 +7,8 @@ use std::time::Duration;
 
 use futures::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
-use reqwest::Method;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use url::Url;
 
 use super::error::Fault;
 use super::handler::Handler;
@@ -18,11 +16,10 @@ use super::handshake::{self, Way};
 use super::session::Session;
 use super::{Dial, Endpoint, McpError, Replay};
 use crate::clock::{self, Time};
-use crate::net::{Net, NetError, Reach};
+use crate::net::Net;
 
 const IDLE_LIMIT: Duration = Duration::from_mins(30);
 const SWEEP_EVERY: Duration = Duration::from_mins(1);
-const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Told the key of a session whose tools may have changed.
 pub type OnListChanged = Arc<dyn Fn(String) + Send + Sync>;
@@ -60,17 +57,6 @@ impl Sessions {
             stopping: CancellationToken::new(),
             sweeper: Once::new(),
         }))
-    }
-
-    /// Whether anything answers at `url`. No credential is sent and no session opened.
-    pub async fn reachable(&self, url: &Url, reach: &Reach) -> Result<(), McpError> {
-        let unreachable = |error: NetError| McpError::Unreachable(error.to_string());
-        let request = self.0.net.request(reach, Method::GET, url).map_err(unreachable)?;
-        let answer = request.timeout(PROBE_TIMEOUT).send().await;
-        match answer.map_err(|error| unreachable(error.into()))?.status() {
-            status if status.as_u16() < 500 => Ok(()),
-            status => Err(McpError::Unreachable(format!("it answered HTTP {status}"))),
-        }
     }
 
     /// Closes each session whose key starts so, once its running requests have ended.

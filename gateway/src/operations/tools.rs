@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 
 use crate::asks::{self, Ending};
 use crate::calls::{Called, Caller};
-use crate::channel::Audience;
 use crate::mcp::ToolResult;
 use crate::people::{Actor, AgentName};
 use crate::store::AskId;
@@ -31,14 +30,7 @@ impl Gateway {
         name: &str,
         arguments: Map<String, Value>,
     ) -> Result<Calling> {
-        let caller = Caller {
-            actor,
-            agent,
-            parking: None,
-            audience: Audience::Private,
-            once: None,
-            progress: None,
-        };
+        let caller = Caller::direct(actor, agent);
         self.first_listings(agent, actor).await?;
         Ok(match Box::pin(self.call(&caller, name, arguments)).await? {
             Called::Answered(_, result) => Calling::Done(result),
