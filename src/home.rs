@@ -59,7 +59,7 @@ impl Home {
     }
 
     pub fn directory(&self) -> Result<Directory, DirectoryError> {
-        Directory::load(&self.0.join("directory"))
+        Directory::in_home(&self.0)
     }
 
     pub fn master_key(&self) -> MasterKey {

@@ -62,11 +62,6 @@ pub fn table<const N: usize>(
     if table.is_empty() { empty.to_owned() } else { table.trim_fmt() }
 }
 
-/// The name that a state or a choice has in JSON, as words.
-pub fn words(choice: &impl Serialize) -> String {
-    serde_json::json!(choice).as_str().unwrap_or_default().replace('_', " ")
-}
-
 pub fn or_dash(value: Option<impl Display>) -> String {
     value.map_or_else(|| "-".to_owned(), |value| value.to_string())
 }

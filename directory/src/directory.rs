@@ -31,6 +31,10 @@ impl Directory {
         Self::with(Vec::new(), Shelf::default())
     }
 
+    pub fn in_home(home: &Path) -> Result<Self, DirectoryError> {
+        Self::load(&home.join("directory"))
+    }
+
     /// The built-in entries and those of each `*.toml` in `folder`, which need not exist.
     /// An operator's entry replaces a built-in one with the same id. Toolkits are in `folder/toolkits`.
     pub fn load(folder: &Path) -> Result<Self, DirectoryError> {

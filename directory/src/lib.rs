@@ -14,5 +14,5 @@ pub use checklist::Checklist;
 pub use directory::Directory;
 pub use entry::*;
 pub use file::DirectoryError;
-pub use rules::RESERVED_PARAMETERS;
+pub use rules::{RESERVED_PARAMETERS, made_of};
 pub use saved::{FileError, read_text};

@@ -175,7 +175,8 @@ fn check_sign_in(entry: &Entry) -> Result<(), Problem> {
     Ok(())
 }
 
-pub(crate) fn made_of(text: &str, punctuation: &str) -> bool {
+/// Whether `text` is one or more ASCII letters, digits and signs from `punctuation`.
+pub fn made_of(text: &str, punctuation: &str) -> bool {
     !text.is_empty()
         && text.chars().all(|letter| letter.is_ascii_alphanumeric() || punctuation.contains(letter))
 }

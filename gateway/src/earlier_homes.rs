@@ -55,6 +55,7 @@ async fn every_row_of_version_0_1_is_read() {
     let home = tempfile::tempdir().unwrap();
     let gateway = open("0.1", home.path()).await;
     let db = &mut *gateway.store.read().await.unwrap();
+    let [busy] = inbox::conversations(db).await.unwrap().try_into().unwrap();
 
     let counts = [
         ("people", rows::<Person>(db, "SELECT * FROM people").await),
@@ -68,7 +69,7 @@ async fn every_row_of_version_0_1_is_read() {
             rows::<(Readers, model::Message)>(db, "SELECT readers, message FROM history").await,
         ),
         ("files", rows::<(String, Vec<u8>)>(db, "SELECT name, bytes FROM files").await),
-        ("inbox", rows::<inbox::Item>(db, "SELECT * FROM inbox").await),
+        ("inbox", inbox::waiting(db, busy).await.unwrap().len()),
         ("usage", rows::<UsageView>(db, "SELECT * FROM usage").await),
         ("asks", rows::<Ask>(db, "SELECT * FROM asks").await),
         ("parked", rows::<Parking>(db, "SELECT * FROM parked").await),
@@ -102,7 +103,7 @@ async fn every_secret_of_version_0_1_opens() {
         secrets.extend(keys.into_iter().map(|key| key.value));
     }
     let reference = named(&"work".parse().unwrap(), "BOOKS_KEY");
-    secrets.extend(vault.get::<Secret>(db, &reference).await.unwrap());
+    secrets.extend(vault.get::<Secret>(db.direct().await.unwrap(), &reference).await.unwrap());
     assert_eq!(secrets.iter().filter(|secret| secret.expose().contains(MADE_UP)).count(), 3);
 
     let open = sql!("SELECT ask, id FROM flows WHERE expires_at > 0 ORDER BY id");
@@ -115,7 +116,7 @@ async fn every_secret_of_version_0_1_opens() {
     let client = sql!("SELECT holder, name, destination FROM secrets WHERE kind = 'client'");
     let (holder, name, destination) = client.one(db).await.unwrap().unwrap();
     let slot = Slot { holder, name, kind: Kind::Client, destination };
-    assert!(vault.get::<oauth::Client>(db, &slot).await.unwrap().is_some());
+    assert!(vault.get::<oauth::Client>(db.direct().await.unwrap(), &slot).await.unwrap().is_some());
 
     assert_eq!(rows::<(String,)>(db, "SELECT name FROM secrets").await, 6);
 }

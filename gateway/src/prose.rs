@@ -7,6 +7,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The name that a state or a choice has in JSON, as words.
+pub fn words(choice: &impl serde::Serialize) -> String {
+    serde_json::json!(choice).as_str().unwrap_or_default().replace('_', " ")
+}
+
 /// At most `limit` bytes of `text`, with a mark where it was cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

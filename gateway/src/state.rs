@@ -13,11 +13,13 @@ use tokio_util::task::TaskTracker;
 use url::Url;
 use vault::{Kind, MasterKey, Secret, Slot, Vault};
 
+use crate::asks::{self, Ask};
 use crate::channel::{Adapter, BotSettings, Platform};
+use crate::clock::Time;
 use crate::config::Config;
 use crate::net::Net;
 use crate::people::{Agent, AgentName};
-use crate::store::{Cache, ConversationId, Store, Subscription};
+use crate::store::{AskId, Cache, ConversationId, Store, Subscription};
 use crate::{Result, agent, calls, credentials, inbound, mcp, model, people, runtime};
 
 /// The vault's holder of what belongs to no person and no agent.
@@ -63,6 +65,8 @@ pub(crate) struct Memo {
     pub toolboxes: calls::Toolboxes,
     pub read_calls: calls::ReadCalls,
     pub reachability: calls::Reachability,
+    /// How many connections are checked from time to time, and until when that count stands.
+    pub scheduled: Mutex<(usize, Time)>,
     pub turns: Mutex<HashMap<ConversationId, agent::Running>>,
     pub refused_tools: agent::RefusedTools,
     pub channels: runtime::Channels,
@@ -129,6 +133,12 @@ impl Gateway {
         }
     }
 
+    pub async fn mcp_url(&self) -> Result<Url> {
+        let mut url = self.dashboard_url().await?;
+        url.set_path("/mcp");
+        Ok(url)
+    }
+
     pub(crate) async fn own_url(&self, path: &str) -> Result<Url> {
         let mut url = self.base_url().await?;
         url.set_path(path);
@@ -142,6 +152,10 @@ impl Gateway {
         self.memo.agents.get(&self.store, name.clone(), load).await
     }
 
+    pub(crate) async fn stored_ask(&self, id: AskId) -> Result<Ask> {
+        asks::get(&mut *self.store.read().await?, id).await
+    }
+
     pub(crate) async fn settings(&self) -> Result<Arc<Settings>> {
         self.memo.settings.get(&self.store, (), self.load_settings()).await
     }
@@ -152,7 +166,7 @@ impl Gateway {
         let mut bots = config.bots.clone();
         for platform in [Platform::Telegram, Platform::Discord] {
             if let Some(token) =
-                self.vault.get::<Secret>(db, &setting(platform.to_string())).await?
+                self.vault.get::<Secret>(db.direct().await?, &setting(platform.to_string())).await?
             {
                 bots.entry(platform).or_insert(config.bot(platform, token));
             }
@@ -161,8 +175,11 @@ impl Gateway {
             public_url: config
                 .public_url
                 .clone()
-                .or(self.vault.get(db, &setting("public_url")).await?),
-            model: config.model.clone().or(self.vault.get(db, &setting("model")).await?),
+                .or(self.vault.get(db.direct().await?, &setting("public_url")).await?),
+            model: config
+                .model
+                .clone()
+                .or(self.vault.get(db.direct().await?, &setting("model")).await?),
             bots,
         }))
     }

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use gateway::audit::{Action, Filter};
 use gateway::people::ServerName;
+use gateway::prose::words;
 use web::api::{AuditLine, Request};
 
 use super::{Context, choice};
-use crate::output::{or_dash, table, words};
+use crate::output::{or_dash, table};
 
 /// The most rows that the gateway gives at once.
 const PAGE: usize = 1000;

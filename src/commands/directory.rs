@@ -7,12 +7,12 @@ use clap::Subcommand;
 use directory::{Author, Directory, Entry};
 use futures::{StreamExt, stream};
 use gateway::net::Net;
-use gateway::prose::count;
+use gateway::prose::{count, words};
 use gateway::survey::{Verdict, survey};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Context;
-use crate::output::{Output, note, table, words};
+use crate::output::{Output, note, table};
 
 const CHECKS_AT_ONCE: usize = 16;
 

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use gateway::doctor::{Check, Verdict, examine_stopped};
-use gateway::prose::count;
+use gateway::prose::{count, words};
 use web::api::Request;
 
 use super::Context;
-use crate::output::{table, waiting, words};
+use crate::output::{table, waiting};
 
 pub async fn run(context: &Context) -> Result<()> {
     let checks = waiting("Checking", Box::pin(examine(context))).await?;

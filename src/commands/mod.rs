@@ -39,7 +39,7 @@ pub struct Arguments {
         help_heading = "Global options"
     )]
     home: Option<PathBuf>,
-    /// The agent to act on [default: main]
+    /// The agent to act on [default: main; for audit, all]
     #[arg(short, long, global = true, help_heading = "Global options")]
     agent: Option<AgentName>,
     /// Print data as JSON

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use clap::Subcommand;
 use gateway::people::{Access, TokenId};
+use gateway::prose::words;
 use web::api::{ClientToken, NewToken, Request};
 
 use super::Context;
-use crate::output::{table, words};
+use crate::output::table;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -38,8 +39,10 @@ impl Command {
                     .send(Request::CreateToken { agent: context.agent(), label, access })
                     .await?;
                 context.output.show(&new, |NewToken { token, url }| {
-                    let add = format!("claude mcp add --transport http switchboard {url} --header \"Authorization: Bearer {token}\"");
-                    format!("{token}\n\nIt is shown only this once. To use it in Claude Code:\n  {add}")
+                    let add = web::api::claude_command(token, url);
+                    format!(
+                        "{token}\n\nIt is shown only this once. To use it in Claude Code:\n  {add}"
+                    )
                 })
             }
             Self::List => {

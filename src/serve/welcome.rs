@@ -12,7 +12,7 @@ use crate::output::say;
 pub async fn greet(gateway: &Gateway, home: &Home) -> Result<()> {
     let operator = gateway.operator().await?;
     let (link, setup) = (gateway.login_link(&operator).await?, gateway.setup(&operator).await?);
-    let base = gateway.base_url().await?;
+    let base = gateway.dashboard_url().await?;
     let mut lines = vec![
         format!("Switchboard {} is running at {}", env!("CARGO_PKG_VERSION"), gateway.local_url()),
         format!("Its home is {}", home.path().display()),

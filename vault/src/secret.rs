@@ -68,13 +68,12 @@ pub(crate) fn reveal(
 
 /// Replaces each of `secrets` in `text` with a mark.
 pub fn scrub<'t>(text: &'t str, secrets: &[Secret]) -> Cow<'t, str> {
-    let mut text = Cow::Borrowed(text);
-    for value in secrets.iter().map(Secret::expose) {
-        if value.len() >= SHORTEST_SCRUBBED && text.contains(value) {
-            text = Cow::Owned(text.replace(value, HIDDEN));
-        }
-    }
-    text
+    let values = secrets.iter().map(Secret::expose);
+    let mut found: Vec<_> =
+        values.filter(|value| value.len() >= SHORTEST_SCRUBBED && text.contains(value)).collect();
+    // One may hold another, as a database's address holds its host.
+    found.sort_unstable_by_key(|value| std::cmp::Reverse(value.len()));
+    found.into_iter().fold(Cow::Borrowed(text), |text, value| text.replace(value, HIDDEN).into())
 }
 
 #[cfg(test)]
@@ -96,5 +95,11 @@ mod tests {
     fn scrubbing_removes_every_echo_and_leaves_short_words() {
         let secrets = [Secret::new("sk-canary"), Secret::new("a")];
         assert_eq!(scrub("a sk-canary, sk-canary", &secrets), "a [secret], [secret]");
+    }
+
+    #[test]
+    fn a_secret_that_holds_another_is_removed_whole() {
+        let secrets = [Secret::new("db.internal"), Secret::new("app:canary@db.internal")];
+        assert_eq!(scrub("app:canary@db.internal", &secrets), "[secret]");
     }
 }

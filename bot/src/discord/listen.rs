@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use gateway::channel::{
-    self, Audience, ChannelError, Inlet, Listening, MenuEntry, Place, Platform,
-};
+use gateway::channel::{Audience, ChannelError, Inlet, Listening, MenuEntry, Place, Platform};
+use parking_lot::Mutex;
 use serde_json::json;
 use serenity::all::{ApplicationId, Event, Message, MessageId, UserId};
 use serenity::http::{LightMethod, Request, Route};
@@ -18,13 +17,28 @@ use crate::lanes::{Lanes, pass_over_refusal, patiently};
 
 const PAGE: usize = 100;
 
+/// Each account's newest private message that has been handed on.
+#[derive(Clone, Default)]
+struct Seen(Arc<Mutex<HashMap<String, MessageId>>>);
+
+impl Seen {
+    fn note(&self, user: &str, id: MessageId) {
+        self.0.lock().entry(user.into()).and_modify(|last| *last = id.max(*last)).or_insert(id);
+    }
+}
+
 impl Discord {
     pub(super) async fn receive(&self, listening: Listening) -> Result<Infallible, ChannelError> {
         let token = self.api.authorization.clone();
         let mut socket = Socket::open(self.socket_url.clone(), self.proxy.clone(), token)?;
         let mut lanes = Lanes::new(listening.inlet);
         let mut menu = Some(listening.menu);
-        let mut last_seen: HashMap<_, _> = listening.last_seen.into_iter().collect();
+        let seen = Seen::default();
+        for (user, id) in &listening.last_seen {
+            if let Ok(id) = crate::parse_id(&id.0) {
+                seen.note(user, id);
+            }
+        }
         loop {
             let event = tokio::select! {
                 event = socket.next() => event,
@@ -44,10 +58,15 @@ impl Discord {
                         let work = set_menu(self.api.clone(), event.ready.application.id, menu);
                         lanes.errand("set Discord's command menu", work);
                     }
-                    for (user, after) in &last_seen {
+                    let known = seen.0.lock().clone();
+                    for (user, after) in known {
                         let place = Place::private(Platform::Discord, user);
-                        let (api, me, after) = (self.api.clone(), self.me.id, after.clone());
-                        lanes.queue(place.clone(), |inlet| catch_up(api, me, place, after, inlet));
+                        let (api, me, seen) = (self.api.clone(), self.me.id, seen.clone());
+                        lanes.queue(place.clone(), |inlet| async move {
+                            let last = catch_up(&api, me, &place, after, inlet).await?;
+                            seen.note(&place.chat, last);
+                            Ok(())
+                        });
                     }
                 }
                 Event::MessageCreate(event) => {
@@ -56,8 +75,7 @@ impl Discord {
                     };
                     if inbound.place.audience == Audience::Private {
                         self.api.remember_dm(event.message.author.id, event.message.channel_id);
-                        let id = channel::MessageId(inbound.id.clone());
-                        last_seen.insert(inbound.sender.id.clone(), id);
+                        seen.note(&inbound.sender.id, event.message.id);
                     }
                     lanes.feed(inbound);
                 }
@@ -81,15 +99,15 @@ async fn set_menu(
     patiently(|| api.run(with_json(LightMethod::Put, route, &commands))).await
 }
 
+/// Gives the newest message that there is.
 async fn catch_up(
-    api: Arc<Api>,
+    api: &Api,
     me: UserId,
-    place: Place,
-    after: channel::MessageId,
+    place: &Place,
+    mut after: MessageId,
     inlet: Inlet,
-) -> Result<(), ChannelError> {
-    let route = Route::ChannelMessages { channel_id: patiently(|| api.channel(&place)).await? };
-    let mut after: MessageId = crate::parse_id(&after.0)?;
+) -> Result<MessageId, ChannelError> {
+    let route = Route::ChannelMessages { channel_id: patiently(|| api.channel(place)).await? };
     loop {
         let query = vec![("after", after.to_string()), ("limit", PAGE.to_string())];
         let request = Request::new(route, LightMethod::Get).params(Some(query));
@@ -102,7 +120,7 @@ async fn catch_up(
             }
         }
         if page.len() < PAGE {
-            return Ok(());
+            return Ok(after);
         }
     }
 }

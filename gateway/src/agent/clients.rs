@@ -15,7 +15,7 @@ use crate::{Error, Gateway, Result, model};
 /// Under the minute after which most clients give up on a call.
 const APPROVAL_WAIT: Duration = Duration::from_secs(45);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ClientTool {
     /// `SERVER__TOOL`, or one of the agent's own tools.
     pub name: String,

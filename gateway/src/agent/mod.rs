@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use clients::ClientTool;
 pub(crate) use presenter::Presenter;
-pub(crate) use turn::Turn;
+pub(crate) use turn::{Cast, Turn};
 
 use crate::operations::Draft;
 

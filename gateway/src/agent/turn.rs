@@ -18,6 +18,13 @@ use crate::{Gateway, Result, prose};
 
 const MOST_STEPS: usize = 30;
 
+/// Who asks, and who answers.
+pub(crate) struct Cast<'t> {
+    pub actor: &'t Actor,
+    pub agent: Arc<Agent>,
+    pub model: model::Settings,
+}
+
 pub(crate) struct Turn<'t> {
     pub gateway: &'t Gateway,
     pub lease: &'t Lease,
@@ -43,14 +50,11 @@ pub(crate) struct Turn<'t> {
 }
 
 impl<'t> Turn<'t> {
-    #[expect(clippy::too_many_arguments, reason = "one caller, which holds these across the turn")]
     pub async fn load(
         tx: &mut Tx,
         gateway: &'t Gateway,
         (lease, running, presenter): (&'t Lease, &'t Running, &'t Presenter),
-        actor: &'t Actor,
-        agent: Arc<Agent>,
-        model: model::Settings,
+        Cast { actor, agent, model }: Cast<'t>,
         conversation: Conversation,
         mut request: Request,
     ) -> Result<Self> {

@@ -14,7 +14,7 @@ pub(crate) const LIFETIME: Duration = Duration::from_mins(15);
 pub(crate) async fn mint(tx: &mut Tx, ask: &Ask) -> Result<Secret> {
     let token = vault::random_token("");
     let insert = "INSERT INTO links (digest, ask, expires_at) VALUES ($1, $2, $3)";
-    sql!(insert, Digest::of(&token), ask.id, ask.link_until).run(tx).await?;
+    sql!(insert, Digest::of(&token), ask.id, ask.link_until).apply(tx).await?;
     Ok(token)
 }
 
@@ -25,5 +25,5 @@ pub(crate) async fn find(db: &mut Db, token: &Secret) -> Result<Option<(AskId, T
 
 /// Ends every link of an ask, for when one may be in a stranger's hands.
 pub(crate) async fn expire(tx: &mut Tx, ask: AskId) -> Result<()> {
-    sql!("UPDATE links SET expires_at = 0 WHERE ask = $1", ask).run(tx).await.map(drop)
+    sql!("UPDATE links SET expires_at = 0 WHERE ask = $1", ask).apply(tx).await
 }

@@ -218,15 +218,12 @@ impl Ask {
             self.expires_at,
             self.ending().map(|_| now())
         );
-        upsert.run(tx).await.map(drop)
+        upsert.apply(tx).await
     }
 
     /// Puts off what is due, without a change.
     pub async fn postpone(&self, tx: &mut Tx, by: Duration) -> Result<()> {
-        sql!("UPDATE asks SET due_at = $2 WHERE id = $1", self.id, now() + by)
-            .run(tx)
-            .await
-            .map(drop)
+        sql!("UPDATE asks SET due_at = $2 WHERE id = $1", self.id, now() + by).apply(tx).await
     }
 
     /// The person's private conversation nearest to where the ask came up.
@@ -255,6 +252,11 @@ impl Ask {
             Post::text(text).queue(tx, &origin).await?;
         }
         Ok(())
+    }
+
+    /// As [`Self::show`], unless it has a card already.
+    pub async fn show_once(&self, tx: &mut Tx, urgency: Urgency) -> Result<()> {
+        if posts::has_card(tx, self.id).await? { Ok(()) } else { self.show(tx, urgency).await }
     }
 
     /// Ends the ask, and resumes what was parked on it with `note` for the model.
@@ -291,6 +293,10 @@ pub(crate) async fn open_for(db: &mut Db, person: PersonId) -> Result<Vec<Ask>> 
         .await
 }
 
+pub(crate) async fn count_open(db: &mut Db, person: PersonId) -> Result<usize> {
+    sql!("SELECT COUNT(*) FROM asks WHERE person = $1 AND ended_at IS NULL", person).count(db).await
+}
+
 pub(crate) async fn open_on(db: &mut Db, server: ServerId) -> Result<Vec<Ask>> {
     sql!("SELECT * FROM asks WHERE server = $1 AND ended_at IS NULL", server).all(db).await
 }
@@ -308,10 +314,7 @@ pub(crate) async fn latest(db: &mut Db, person: PersonId, topic: &str) -> Result
 
 /// Takes an ended ask off its topic, so that its result is handed over only once.
 pub(crate) async fn collect(tx: &mut Tx, id: AskId) -> Result<()> {
-    sql!("UPDATE asks SET topic = '' WHERE id = $1 AND ended_at IS NOT NULL", id)
-        .run(tx)
-        .await
-        .map(drop)
+    sql!("UPDATE asks SET topic = '' WHERE id = $1 AND ended_at IS NOT NULL", id).apply(tx).await
 }
 
 pub(crate) async fn due(db: &mut Db) -> Result<Vec<AskId>> {

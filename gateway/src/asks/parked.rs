@@ -37,9 +37,8 @@ pub(crate) async fn park(tx: &mut Tx, ask: AskId, parking: &Parking) -> Result<(
                   ON CONFLICT (ask, conversation, person) DO UPDATE SET request = $4, at = $5 WHERE $6 > 0";
     let Parking { conversation, person, request, at } = parking;
     sql!(upsert, ask, conversation, person, request, at, i64::from(!request.text.is_empty()))
-        .run(tx)
+        .apply(tx)
         .await
-        .map(drop)
 }
 
 pub(crate) async fn take_all(tx: &mut Tx, ask: AskId) -> Result<Vec<Parking>> {

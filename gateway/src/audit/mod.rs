@@ -125,7 +125,7 @@ pub(crate) async fn record_all(tx: &mut Tx, mut rows: &[Row]) -> Result<()> {
                 .bind(&row.server);
             subject.bind(row.action).bind(&row.detail).bind(row.outcome).bind(row.millis)
         });
-        statement.run(tx).await?;
+        statement.apply(tx).await?;
         rows = &rows[count..];
     }
     Ok(())
@@ -151,13 +151,31 @@ pub struct Filter {
     pub limit: Option<u32>,
 }
 
-/// Newest first. The inner query reads only `audit_filters`, whichever filters are set.
-pub(crate) async fn search(db: &mut Db, filter: &Filter) -> Result<Vec<Row>> {
-    let select = sql!(
-        "SELECT * FROM audit WHERE id IN (
-             SELECT id FROM audit WHERE id < $1 AND ($2 IS NULL OR person = $2) AND ($3 IS NULL OR agent = $3)
+/// `$narrowed` repeats one of the filters in a form that lets the database use its index.
+macro_rules! newest {
+    ($narrowed:literal) => {
+        concat!(
+            "SELECT * FROM audit WHERE id IN (SELECT id FROM audit WHERE ",
+            $narrowed,
+            " id < $1 AND ($2 IS NULL OR person = $2) AND ($3 IS NULL OR agent = $3)
              AND ($4 IS NULL OR server = $4) AND ($5 IS NULL OR action = $5) ORDER BY id DESC LIMIT $6
-         ) ORDER BY id DESC",
+             ) ORDER BY id DESC"
+        )
+    };
+}
+
+/// Newest first.
+pub(crate) async fn search(db: &mut Db, filter: &Filter) -> Result<Vec<Row>> {
+    let text = match filter {
+        Filter { action: Some(action), .. } if *action != Action::Called => {
+            newest!("action = $5 AND action <> 'called' AND")
+        }
+        Filter { person: Some(_), .. } => newest!("person = $2 AND"),
+        Filter { server: Some(_), .. } => newest!("server = $4 AND"),
+        _ => newest!(""),
+    };
+    let select = sql!(
+        text,
         filter.before.unwrap_or(AuditId(i64::MAX)),
         filter.person,
         &filter.agent,

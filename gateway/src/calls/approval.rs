@@ -5,7 +5,6 @@ use vault::Digest;
 use super::{Called, Caller, Line, Offered, Toolbox};
 use crate::asks::{self, Ask, Ending, Invocation, Subject};
 use crate::channel::{Audience, Urgency};
-use crate::conversations::posts;
 use crate::people::Via;
 use crate::servers::consents::Consent;
 use crate::servers::{Holder, Server, Writes};
@@ -103,8 +102,8 @@ impl Gateway {
         // The command line and the dashboard show the card where the call was made.
         let shown_by_caller =
             caller.parking.is_none() && matches!(caller.actor.via, Via::Operator | Via::Dashboard);
-        if !shown_by_caller && !posts::has_card(&mut tx, ask.id).await? {
-            ask.show(&mut tx, Urgency::Normal).await?;
+        if !shown_by_caller {
+            ask.show_once(&mut tx, Urgency::Normal).await?;
         }
         tx.commit().await?;
         Ok(Called::Waiting(Box::new(ask)))
@@ -135,9 +134,7 @@ impl Gateway {
         let ask =
             Ask::about(person, server, &format!("disclose {group}"), Subject::Disclose(group));
         let ask = ask.open(&mut tx, Some(parking)).await?;
-        if !posts::has_card(&mut tx, ask.id).await? {
-            ask.show(&mut tx, Urgency::Normal).await?;
-        }
+        ask.show_once(&mut tx, Urgency::Normal).await?;
         tx.commit().await?;
         Ok(Some(ask))
     }

@@ -74,8 +74,11 @@ impl Gateway {
         self.memo
             .read_calls
             .push(row.ended(outcome, Some(started.elapsed())), Some((server.id, holder)));
-        if tool.writes() {
-            self.flush_calls().await?;
+        // The write was made, so its answer is given even if the outcome has to be stored later.
+        if tool.writes()
+            && let Err(error) = self.flush_calls().await
+        {
+            tracing::error!("{error}");
         }
         if sent.is_ok() && offered.connection.state != State::Connected {
             self.schedule_check(server.id, holder).await?;

@@ -10,7 +10,7 @@ use crate::asks::{Ask, Stage};
 use crate::audit::Action;
 use crate::channel::Urgency;
 use crate::clock::{Time, now};
-use crate::conversations::posts::{self, Post};
+use crate::conversations::posts::Post;
 use crate::credentials::{Access, Failure, OUTAGE_WORTH_TELLING, SLOWEST_RETRY, note};
 use crate::mcp::Listing;
 use crate::oauth::Grant;
@@ -115,18 +115,14 @@ impl Gateway {
                 );
                 // No link yet: background work never starts a sign-in.
                 let ask = Ask { stage: Stage::Waiting, ..ask }.open(&mut tx, None).await?;
-                if matches!(ask.stage, Stage::Waiting) && !posts::has_card(&mut tx, ask.id).await? {
-                    ask.show(&mut tx, Urgency::Silent).await?;
+                if matches!(ask.stage, Stage::Waiting) {
+                    ask.show_once(&mut tx, Urgency::Silent).await?;
                 }
             }
             Err(_) => {}
         }
         report_outage(&mut tx, &mut server, &connection).await?;
-        if connection.differs_from(&earlier) {
-            connections::save(&mut tx, &connection).await?;
-        } else {
-            connections::save_times(&mut tx, &connection).await?;
-        }
+        connections::save_since(&mut tx, &connection, &earlier).await?;
         tx.commit().await
     }
 
@@ -142,8 +138,18 @@ impl Gateway {
     /// The time between checks, which grows while the connection goes unused, and with their number.
     async fn pause(&self, db: &mut Db, connection: &Connection) -> Result<Duration> {
         let unused = now().since(connection.used_at + IN_USE_FOR);
-        let shortest = self.interval_among(connections::scheduled(db).await?);
+        let shortest = self.interval_among(self.scheduled(db).await?);
         Ok((unused / 4).max(shortest).min(SLOWEST_CHECK).max(self.config().health_interval))
+    }
+
+    /// Counting takes time in proportion to the count, so a large one is kept for longer.
+    async fn scheduled(&self, db: &mut Db) -> Result<usize> {
+        let (mut count, stands_until) = *self.memo.scheduled.lock();
+        if stands_until.is_past() {
+            count = connections::scheduled(db).await?;
+            *self.memo.scheduled.lock() = (count, now() + Duration::from_millis(count as u64));
+        }
+        Ok(count)
     }
 
     /// Whether the grant should not wait for the next check. A fresh one always can: renewing
@@ -180,8 +186,8 @@ impl Gateway {
         }
         let list = |access: Arc<Access>| async move {
             match connection.facts.listed {
-                Some(_) if server.spec.target.is_remote() && server.spec.toolkit.is_none() => {
-                    self.sessions.check_tools(&access.dial).await
+                Some(_) if server.spec.target.is_remote() => {
+                    self.check_tools(server, &access).await
                 }
                 // Whoever just added it, or started its command, is about to use it.
                 _ => self.request_tools(server, &access).await,
@@ -237,11 +243,7 @@ async fn report_outage(tx: &mut Tx, server: &mut Server, connection: &Connection
             "{} It has been down for ten minutes, and I keep trying.",
             prose::sentence(problem)
         ),
-        (true, None)
-            if connections::holders(tx, server.id).await?.iter().all(|(holder, state)| {
-                *holder == connection.holder || *state != State::Unreachable
-            }) =>
-        {
+        (true, None) if !connections::is_down_for_others(tx, connection).await? => {
             format!("{} is reachable again.", server.spec.title)
         }
         _ => return Ok(()),

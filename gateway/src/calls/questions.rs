@@ -137,7 +137,7 @@ impl Gateway {
     pub(crate) async fn ended(&self, id: AskId) -> Result<Ask> {
         let mut signals = self.subscribe();
         loop {
-            let ask = asks::get(&mut *self.store.read().await?, id).await?;
+            let ask = self.stored_ask(id).await?;
             if ask.ending().is_some() {
                 return Ok(ask);
             }

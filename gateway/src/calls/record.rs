@@ -34,6 +34,23 @@ impl ReadCalls {
     }
 }
 
+/// Rows on their way to the database. They wait again if that fails, or is cancelled.
+struct Taken<'c> {
+    calls: &'c ReadCalls,
+    rows: Vec<Row>,
+}
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        if !self.rows.is_empty() {
+            let (waiting, _) = &mut *self.calls.waiting.lock();
+            waiting.append(&mut self.rows);
+            waiting.truncate(MOST_WAITING);
+            self.calls.added.notify_one();
+        }
+    }
+}
+
 pub(super) fn row(caller: &Caller<'_>, offered: &Offered<'_>) -> Row {
     offered.line.server.audit(Action::Called, caller.actor.person.id).about(offered.tool.name())
 }
@@ -41,8 +58,11 @@ pub(super) fn row(caller: &Caller<'_>, offered: &Offered<'_>) -> Row {
 impl Gateway {
     pub(crate) async fn flush_calls(&self) -> Result<()> {
         let mut tx = self.store.write().await?;
-        let (rows, used) = std::mem::take(&mut *self.memo.read_calls.waiting.lock());
-        crate::audit::record_all(&mut tx, &rows).await?;
+        let calls = &self.memo.read_calls;
+        let (rows, used) = std::mem::take(&mut *calls.waiting.lock());
+        let mut taken = Taken { calls, rows };
+        let rows = &taken.rows;
+        crate::audit::record_all(&mut tx, rows).await?;
         if !rows.is_empty() {
             tx.signal(Signal::Calls);
         }
@@ -50,6 +70,6 @@ impl Gateway {
             connections::used(&mut tx, server, holder, now() + self.config().health_interval)
                 .await?;
         }
-        tx.commit().await
+        tx.commit().await.map(|()| taken.rows.clear())
     }
 }

@@ -28,9 +28,11 @@ pub(super) fn scrub(mut result: ToolResult, secrets: &[Secret]) -> ToolResult {
             Content::Text(text) => scrub_text(text, secrets),
             Content::File(file) => {
                 scrub_text(&mut file.name, secrets);
-                if let Ok(Cow::Owned(clean)) =
-                    str::from_utf8(&file.bytes).map(|text| vault::scrub(text, secrets))
-                {
+                let clean = file.text().and_then(|text| match vault::scrub(&text, secrets) {
+                    Cow::Owned(clean) => Some(clean),
+                    Cow::Borrowed(_) => None,
+                });
+                if let Some(clean) = clean {
                     file.bytes = clean.into_bytes();
                 }
             }

@@ -88,8 +88,9 @@ impl Gateway {
         let partly_open =
             matches!(failure, Failure::NeverGiven(_)) && connection.state == State::Connected;
         if connection.facts.listed.is_some() && !partly_open {
+            let earlier = connection.clone();
             note(&mut tx, server, &mut connection, Err(&failure)).await?;
-            connections::save(&mut tx, &connection).await?;
+            connections::save_since(&mut tx, &connection, &earlier).await?;
         }
         let keeper = keeper(&mut tx, &connection, Some(person)).await?;
         tx.commit().await?;

@@ -2,6 +2,7 @@
 //!
 //! An adapter only translates. Order, retries, rights and wording are the gateway's.
 
+mod file;
 mod inbound;
 mod outbound;
 
@@ -15,10 +16,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use vault::Secret;
 
+pub use file::File;
 pub use inbound::{Attachment, Event, Inbound, Inlet, Message, Receipt, Sender};
-pub use outbound::{
-    Action, Body, Button, Card, Field, File, Form, Input, Outgoing, Part, Tone, Urgency,
-};
+pub use outbound::{Action, Body, Button, Card, Field, Form, Input, Outgoing, Part, Tone, Urgency};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use vault::Secret;
 
+use super::File;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Outgoing<'a> {
     pub body: Body<'a>,
@@ -29,13 +31,6 @@ pub enum Body<'a> {
 /// One message's worth of text, in the markup of the adapter that made it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part(pub String);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct File {
-    pub name: String,
-    pub media_type: String,
-    pub bytes: Vec<u8>,
-}
 
 /// What a person sees of an ask. Every string is plain text, never markup.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

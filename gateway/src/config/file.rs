@@ -80,7 +80,7 @@ impl File {
         if listed.is_empty() {
             return Ok(Ok(()));
         }
-        let directory = Directory::load(&home.join("directory"))?;
+        let directory = Directory::in_home(home)?;
         let unknown = Problem::new(
             "is not in the directory. Find the id with `switchboard directory search`.",
         )
@@ -111,8 +111,12 @@ impl File {
                 metrics_token(origin.secret(&text)?)
             })?,
             proxy: optional("proxy", self.proxy, |table| table.check(origin))?,
-            model: optional("model", self.model, |table| table.check(var))?
-                .or_else(|| model::Settings::from_environment(var)),
+            model: match self.model {
+                Some(table) => table.check(var).map(Some),
+                None => model::Settings::from_environment(var).map_err(|variable| {
+                    Problem::new(format!("is taken from the environment, where {variable} is not an address. Begin it with http:// or https://."))
+                }),
+            }.under("model")?,
             health_interval: interval
                 .under("health")?
                 .map_or(usual.health_interval, Duration::from_secs),

@@ -27,7 +27,7 @@ pub use import::{Import, Imported, Skipped, Taken};
 pub use registries::Registries;
 pub use server::ServerTable;
 pub(crate) use server_rules::is_free_header;
-pub(crate) use values::{is_literal_credential, names_credential};
+pub(crate) use values::{is_identifier, is_literal_credential, names_credential};
 
 use crate::channel::{BotSettings, Platform};
 use crate::model;

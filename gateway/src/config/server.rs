@@ -10,9 +10,9 @@ use super::error::{Under, require};
 use super::server_rules::{self as rules, Kind};
 use super::values::{Origin, optional, within};
 use crate::people::ServerName;
-use crate::servers::{App, Declaration, Policy, Sandbox, Spec, Target, Writes};
-
-const LONGEST_TIMEOUT_SECONDS: i64 = 86_400;
+use crate::servers::{
+    App, Declaration, LONGEST_TIMEOUT_SECONDS, Policy, Sandbox, Spec, Target, Writes,
+};
 
 /// Every key is optional, so that one which does not belong can be told from one left out.
 macro_rules! server_table {
@@ -73,7 +73,7 @@ impl ServerTable {
     ) -> Result<Declaration, Problem> {
         let kind = rules::kind(&self)?;
         let auth = rules::auth(&self)?;
-        let timeout = |seconds| within(seconds, 1..=LONGEST_TIMEOUT_SECONDS);
+        let timeout = |seconds| within(seconds, 1..=LONGEST_TIMEOUT_SECONDS.into());
         let spec = Spec {
             title: name.to_string(),
             target: match kind {

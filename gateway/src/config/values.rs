@@ -100,8 +100,9 @@ impl Origin<'_> {
     }
 }
 
-fn is_identifier(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+/// What a variable or a secret may be called.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    directory::made_of(name, "_-.")
 }
 
 /// Whether a header, variable or option of this name and value spells out a credential.

@@ -39,7 +39,7 @@ pub(crate) async fn keep(
         file.bytes,
         now()
     )
-    .run(tx)
+    .apply(tx)
     .await?;
     Ok(stored)
 }

@@ -73,10 +73,7 @@ pub(crate) async fn put(
 ) -> Result<()> {
     let upsert = "INSERT INTO history (conversation, position, person, readers, message, at) VALUES ($1, $2, $3, $4, $5, $6)
                   ON CONFLICT (conversation, position) DO UPDATE SET message = $5";
-    sql!(upsert, conversation, mark.position, person, mark.readers, message, now())
-        .run(tx)
-        .await
-        .map(drop)
+    sql!(upsert, conversation, mark.position, person, mark.readers, message, now()).apply(tx).await
 }
 
 /// Adds to the agent's token count for today.
@@ -89,8 +86,5 @@ pub(crate) async fn count_usage(
     let upsert = "INSERT INTO usage (day, agent, model, input, output, cached) VALUES ($1, $2, $3, $4, $5, $6)
                   ON CONFLICT (day, agent, model) DO UPDATE
                   SET input = usage.input + $4, output = usage.output + $5, cached = usage.cached + $6";
-    sql!(upsert, now().day(), agent, model, usage.input, usage.output, usage.cached)
-        .run(tx)
-        .await
-        .map(drop)
+    sql!(upsert, now().day(), agent, model, usage.input, usage.output, usage.cached).apply(tx).await
 }

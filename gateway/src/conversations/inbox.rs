@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
+use super::{Conversation, Stored};
 use crate::Result;
 use crate::channel::Attachment;
 use crate::people::{AgentName, PersonId};
@@ -41,7 +41,11 @@ json_column!(Work, Request);
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub(crate) struct Item {
+    #[sqlx(rename = "item")]
     pub id: i64,
+    #[sqlx(flatten)]
+    pub conversation: Conversation,
+    #[sqlx(rename = "sender")]
     pub person: PersonId,
     pub work: Work,
     /// Above zero once a turn has begun on it, and so has put it into the history.
@@ -59,17 +63,16 @@ pub(crate) async fn push(
     tx.signal(Signal::Inbox(conversation));
     let insert =
         "INSERT INTO inbox (id, conversation, person, work, attempts) VALUES ($1, $2, $3, $4, 0)";
-    sql!(insert, next_id(), conversation, person, work).run(tx).await.map(drop)
+    sql!(insert, next_id(), conversation, person, work).apply(tx).await
 }
 
 /// Oldest first.
 pub(crate) async fn waiting(db: &mut Db, conversation: ConversationId) -> Result<Vec<Item>> {
-    sql!(
-        "SELECT id, person, work, attempts, request FROM inbox WHERE conversation = $1 ORDER BY id LIMIT 50",
-        conversation
-    )
-    .all(db)
-    .await
+    let select =
+        "SELECT inbox.id AS item, inbox.person AS sender, work, attempts, request, conversations.*
+                  FROM inbox JOIN conversations ON conversations.id = conversation
+                  WHERE conversation = $1 ORDER BY inbox.id LIMIT 50";
+    sql!(select, conversation).all(db).await
 }
 
 pub(crate) async fn conversations(db: &mut Db) -> Result<Vec<ConversationId>> {
@@ -98,13 +101,12 @@ pub(crate) async fn keep_request(
         conversation,
         request
     )
-    .run(tx)
+    .apply(tx)
     .await
-    .map(drop)
 }
 
 pub(crate) async fn finish(tx: &mut Tx, item: &Item) -> Result<()> {
-    sql!("DELETE FROM inbox WHERE id = $1", item.id).run(tx).await.map(drop)
+    sql!("DELETE FROM inbox WHERE id = $1", item.id).apply(tx).await
 }
 
 /// Drops all of `person`'s work, in every conversation.

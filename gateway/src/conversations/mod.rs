@@ -69,13 +69,9 @@ pub(crate) async fn current(db: &mut Db, place: &Place) -> Result<Option<Convers
 
 /// Newest first.
 pub(crate) async fn in_dashboard(db: &mut Db, person: PersonId) -> Result<Vec<Conversation>> {
-    let select =
-        sql!("SELECT * FROM conversations WHERE person = $1 ORDER BY id DESC LIMIT 200", person);
-    let own: Vec<Conversation> = select.all(db).await?;
-    Ok(own
-        .into_iter()
-        .filter(|conversation| conversation.place.platform == Platform::Dashboard)
-        .collect())
+    let select = r#"SELECT * FROM conversations WHERE person = $1 AND place LIKE '{"platform":"dashboard"%'
+                    ORDER BY id DESC LIMIT 200"#;
+    sql!(select, person).all(db).await
 }
 
 /// Finds or starts the agent's conversation in `place`, without making it the one that answers.
@@ -85,9 +81,8 @@ pub(crate) async fn ensure(
     agent: &AgentName,
     person: PersonId,
 ) -> Result<Conversation> {
-    let select =
-        || sql!("SELECT * FROM conversations WHERE place = $1 AND agent = $2", place, agent);
-    if let Some(conversation) = select().one(tx).await? {
+    let select = sql!("SELECT * FROM conversations WHERE place = $1 AND agent = $2", place, agent);
+    if let Some(conversation) = select.one(tx).await? {
         return Ok(conversation);
     }
     let id = ConversationId::new();
@@ -95,7 +90,7 @@ pub(crate) async fn ensure(
     let insert =
         "INSERT INTO conversations (id, place, agent, person, title, chosen_at, reset_at, memory)
                   VALUES ($1, $2, $3, $4, '', 0, 0, '{}')";
-    sql!(insert, id, place, agent, person).run(tx).await?;
+    sql!(insert, id, place, agent, person).apply(tx).await?;
     get(tx, id).await
 }
 
@@ -109,7 +104,7 @@ pub(crate) async fn choose(
     let conversation = ensure(tx, place, agent, person).await?;
     tx.changed();
     sql!("UPDATE conversations SET chosen_at = $2 WHERE id = $1", conversation.id, now())
-        .run(tx)
+        .apply(tx)
         .await?;
     get(tx, conversation.id).await
 }
@@ -144,17 +139,16 @@ pub(crate) async fn name(tx: &mut Tx, id: ConversationId, title: &str) -> Result
         id,
         prose::label(title)
     )
-    .run(tx)
+    .apply(tx)
     .await
-    .map(drop)
 }
 
 pub(crate) async fn remember(tx: &mut Tx, id: ConversationId, memory: &Memory) -> Result<()> {
-    sql!("UPDATE conversations SET memory = $2 WHERE id = $1", id, memory).run(tx).await.map(drop)
+    sql!("UPDATE conversations SET memory = $2 WHERE id = $1", id, memory).apply(tx).await
 }
 
 pub(crate) async fn reset(tx: &mut Tx, id: ConversationId) -> Result<()> {
-    sql!("UPDATE conversations SET reset_at = $2 WHERE id = $1", id, now()).run(tx).await.map(drop)
+    sql!("UPDATE conversations SET reset_at = $2 WHERE id = $1", id, now()).apply(tx).await
 }
 
 /// Sends each owner a private copy of `post`.

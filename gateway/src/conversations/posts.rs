@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Conversation, Stored};
 use crate::Result;
-use crate::channel::{MessageId, Platform, Urgency};
+use crate::channel::{MessageId, Place, Platform, Urgency};
 use crate::clock::{Time, now};
 use crate::people::PersonId;
 use crate::store::{AskId, ConversationId, Db, Signal, Tx, id, json_column, sql};
@@ -94,16 +94,12 @@ impl Post {
             pending,
             self.at
         )
-        .run(tx)
+        .apply(tx)
         .await
-        .map(drop)
     }
 
     pub async fn sent_parts(&self, tx: &mut Tx, count: i64) -> Result<()> {
-        sql!("UPDATE posts SET parts_sent = $2 WHERE id = $1", self.id, count)
-            .run(tx)
-            .await
-            .map(drop)
+        sql!("UPDATE posts SET parts_sent = $2 WHERE id = $1", self.id, count).apply(tx).await
     }
 
     /// A card is kept for later edits, and stays pending if it changed while it was being sent.
@@ -120,7 +116,7 @@ impl Post {
             }
             _ => sql!("DELETE FROM posts WHERE id = $1", self.id),
         };
-        done.run(tx).await.map(drop)
+        done.apply(tx).await
     }
 }
 
@@ -135,10 +131,7 @@ pub(crate) async fn keep_draft(
     let upsert = "INSERT INTO posts (id, conversation, content, urgency, message, parts_sent, pending, at)
                   VALUES ($1, $2, $3, $4, $5, 0, 0, $6) ON CONFLICT (id) DO UPDATE SET message = $5";
     let empty = Content::Text(String::new());
-    sql!(upsert, work, conversation, &empty, Urgency::Normal, message, now())
-        .run(tx)
-        .await
-        .map(drop)
+    sql!(upsert, work, conversation, &empty, Urgency::Normal, message, now()).apply(tx).await
 }
 
 pub(crate) async fn draft(db: &mut Db, work: i64) -> Result<Option<MessageId>> {
@@ -151,17 +144,22 @@ pub(crate) async fn forget_draft(
     message: &MessageId,
 ) -> Result<()> {
     let delete = "DELETE FROM posts WHERE conversation = $1 AND message = $2";
-    sql!(delete, conversation, message).run(tx).await.map(drop)
+    sql!(delete, conversation, message).apply(tx).await
+}
+
+#[derive(sqlx::FromRow)]
+pub(crate) struct Pending {
+    #[sqlx(flatten)]
+    pub post: Post,
+    pub place: Place,
 }
 
 /// Oldest first.
-pub(crate) async fn pending(db: &mut Db, conversation: ConversationId) -> Result<Vec<Post>> {
-    sql!(
-        "SELECT * FROM posts WHERE conversation = $1 AND pending > 0 ORDER BY id LIMIT 20",
-        conversation
-    )
-    .all(db)
-    .await
+pub(crate) async fn pending(db: &mut Db, conversation: ConversationId) -> Result<Vec<Pending>> {
+    let select =
+        "SELECT posts.*, place FROM posts JOIN conversations ON conversations.id = conversation
+                  WHERE conversation = $1 AND pending > 0 ORDER BY posts.id LIMIT 20";
+    sql!(select, conversation).all(db).await
 }
 
 pub(crate) async fn conversations_with_pending(db: &mut Db) -> Result<Vec<ConversationId>> {

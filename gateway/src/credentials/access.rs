@@ -265,7 +265,7 @@ impl Gateway {
             let value = match reference {
                 Reference::Vault(name) => {
                     self.vault
-                        .get(&mut *self.store.read().await?, &named(&server.agent, name))
+                        .get(self.store.read().await?.direct().await?, &named(&server.agent, name))
                         .await?
                 }
                 Reference::Env(name) => std::env::var(name).ok().map(Secret::new),

@@ -87,7 +87,7 @@ pub(crate) async fn forget_registration(
     provider: &Provider,
     redirect: &Url,
 ) -> Result<()> {
-    Vault::remove(tx, &registration(provider, redirect)).await?;
+    Vault::remove(tx.direct().await?, &registration(provider, redirect)).await?;
     Ok(())
 }
 
@@ -117,7 +117,8 @@ impl Gateway {
         }
         let document = self.own_url(METADATA_PATH).await?;
         let db = &mut *self.store.read().await?;
-        let own = self.vault.get(db, &own_app(server, holder, &provider.issuer)).await?;
+        let own =
+            self.vault.get(db.direct().await?, &own_app(server, holder, &provider.issuer)).await?;
         let own = own.map(|client| Chosen { client, origin: Origin::Kept });
         let vouched = server.is_listed() || server.spec.trusted_host;
         let shared = self.shared_app(db, &provider.issuer).await?.filter(|_| vouched);
@@ -142,7 +143,7 @@ impl Gateway {
         let config = self.config();
         match config.apps.iter().find(|(known, _)| issuer_key(known) == issuer_key(issuer)) {
             Some((_, app)) => Ok(Some(app.clone())),
-            None => Ok(self.vault.get(db, &deployment_app(issuer)).await?),
+            None => Ok(self.vault.get(db.direct().await?, &deployment_app(issuer)).await?),
         }
     }
 
@@ -166,11 +167,14 @@ impl Gateway {
                 client_id: client.id.clone(),
                 client_secret: client.secret.clone(),
             };
-            self.vault.put(tx, &slot, &app).await?;
+            self.vault.put(tx.direct().await?, &slot, &app).await?;
             return Action::ChangedSetting.by(by).about(&slot.name).record(tx).await;
         }
         server.learned.client_id = server.spec.toolkit.is_none().then(|| client.id.clone());
-        Ok(self.vault.put(tx, &own_app(server, holder, &provider.issuer), client).await?)
+        Ok(self
+            .vault
+            .put(tx.direct().await?, &own_app(server, holder, &provider.issuer), client)
+            .await?)
     }
 
     /// A client from dynamic registration, remembered by issuer and redirect.
@@ -181,7 +185,7 @@ impl Gateway {
     ) -> Result<Result<Chosen, OAuthError>> {
         let slot = registration(provider, redirect);
         let remembered: Option<Client> =
-            self.vault.get(&mut *self.store.read().await?, &slot).await?;
+            self.vault.get(self.store.read().await?.direct().await?, &slot).await?;
         if let Some(client) = remembered.filter(|client| client.suits(provider)) {
             return Ok(Ok(Chosen { client, origin: Origin::Remembered }));
         }
@@ -190,7 +194,7 @@ impl Gateway {
             Err(error) => return Ok(Err(error)),
         };
         let mut tx = self.store.write().await?;
-        self.vault.put(&mut tx, &slot, &client).await?;
+        self.vault.put(tx.direct().await?, &slot, &client).await?;
         tx.commit().await?;
         Ok(Ok(Chosen { client, origin: Origin::Registered }))
     }

@@ -177,7 +177,7 @@ impl Gateway {
             clients::forget_registration(tx, &attempt.provider, &attempt.redirect).await?;
             if let (Origin::Kept, Some(sign_in)) = (attempt.chosen.origin, ask.subject.sign_in()) {
                 let app = clients::own_app(&server, sign_in.holder, &attempt.provider.issuer);
-                Vault::remove(tx, &app).await?;
+                Vault::remove(tx.direct().await?, &app).await?;
                 server.learned.client_id = None;
                 crate::servers::save(tx, &server).await?;
                 sign_in.way = Some(Auth::OauthOwnApp);

@@ -116,16 +116,13 @@ pub(crate) async fn under_way(db: &mut Db) -> Result<Vec<(AskId, PersonId, Agent
 
 /// Has every flow of the ask thrown away at the next sweep.
 pub(crate) async fn expire(tx: &mut Tx, ask: AskId) -> Result<()> {
-    sql!("UPDATE flows SET expires_at = 1 WHERE ask = $1 AND expires_at > 0", ask)
-        .run(tx)
-        .await
-        .map(drop)
+    sql!("UPDATE flows SET expires_at = 1 WHERE ask = $1 AND expires_at > 0", ask).apply(tx).await
 }
 
 /// Its row stays, so that a repeated callback can be told what became of it.
 pub(crate) async fn close(tx: &mut Tx, ask: AskId, id: FlowId) -> Result<()> {
-    Vault::remove(tx, &slot(ask, id)).await?;
-    sql!("UPDATE flows SET expires_at = 0 WHERE id = $1", id).run(tx).await.map(drop)
+    Vault::remove(tx.direct().await?, &slot(ask, id)).await?;
+    sql!("UPDATE flows SET expires_at = 0 WHERE id = $1", id).apply(tx).await
 }
 
 impl Gateway {
@@ -138,7 +135,7 @@ impl Gateway {
     ) -> Result<FlowId> {
         let id = FlowId::new();
         let insert = "INSERT INTO flows (id, ask, state, expires_at) VALUES ($1, $2, $3, $4)";
-        sql!(insert, id, ask, state.map(Digest::of), now() + links::LIFETIME).run(tx).await?;
+        sql!(insert, id, ask, state.map(Digest::of), now() + links::LIFETIME).apply(tx).await?;
         self.keep_flow(tx, ask, id, flow).await?;
         Ok(id)
     }
@@ -150,11 +147,11 @@ impl Gateway {
         id: FlowId,
         flow: &Flow,
     ) -> Result<()> {
-        Ok(self.vault.put(tx, &slot(ask, id), flow).await?)
+        Ok(self.vault.put(tx.direct().await?, &slot(ask, id), flow).await?)
     }
 
     pub(crate) async fn flow(&self, db: &mut Db, ask: AskId, id: FlowId) -> Result<Option<Flow>> {
-        Ok(self.vault.get(db, &slot(ask, id)).await?)
+        Ok(self.vault.get(db.direct().await?, &slot(ask, id)).await?)
     }
 
     /// Removes the flows of an ask that is about to be deleted, and returns what they held for revoking.

@@ -21,7 +21,7 @@ pub(crate) use standing::{OUTAGE_WORTH_TELLING, SLOWEST_RETRY, note};
 
 use crate::oauth::{self, Grant, Revocation};
 use crate::people::AgentName;
-use crate::servers::{Connection, Holder, Server, State, connections};
+use crate::servers::{Connection, Holder, Server, ServerId, State, connections};
 use crate::store::{Db, Tx};
 use crate::{Gateway, Result};
 
@@ -31,6 +31,15 @@ pub(crate) struct Credential {
     pub variables: BTreeMap<String, String>,
     pub grant: Option<Box<Grant>>,
     pub keys: Vec<Key>,
+}
+
+impl Credential {
+    /// Whether it has a grant that can be revoked without ending `later`.
+    pub fn ends_without(&self, later: &Self) -> bool {
+        let lives_on =
+            |grant: &Grant| later.grant.as_ref().is_some_and(|it| grant.may_live_on_in(it));
+        self.grant.as_ref().is_some_and(|grant| !lives_on(grant))
+    }
 }
 
 /// A header, or a command's environment variable: `name: <prefix><value>`.
@@ -44,6 +53,11 @@ pub(crate) struct Key {
 /// The vault's name for whoever holds a credential on `agent`.
 pub(crate) fn vault_holder(agent: &AgentName, holder: Holder) -> String {
     holder.person().map_or_else(|| format!("agent:{agent}"), |person| format!("person:{person}"))
+}
+
+/// The name under which a grant is refreshed, or moved, by one task at a time.
+pub(crate) fn grant_lock(server: ServerId, holder: Holder) -> String {
+    format!("grant:{server}:{holder}")
 }
 
 /// The slot of `${vault:NAME}` for one agent.
@@ -72,7 +86,7 @@ impl Gateway {
         server: &Server,
         holder: Holder,
     ) -> Result<Option<Credential>> {
-        Ok(self.vault.get(db, &slot(server, holder)).await?)
+        Ok(self.vault.get(db.direct().await?, &slot(server, holder)).await?)
     }
 
     pub(crate) async fn keep_credential(
@@ -83,7 +97,7 @@ impl Gateway {
         credential: &Credential,
     ) -> Result<()> {
         tx.changed();
-        Ok(self.vault.put(tx, &slot(server, holder), credential).await?)
+        Ok(self.vault.put(tx.direct().await?, &slot(server, holder), credential).await?)
     }
 
     /// Keeps `credential`, and returns the one that it replaces if that has a grant to revoke.
@@ -96,12 +110,8 @@ impl Gateway {
     ) -> Result<Option<Credential>> {
         let earlier = self.credential(tx, server, connection.holder).await.ok().flatten();
         self.keep_credential(tx, server, connection.holder, credential).await?;
-        let ends_alone = |grant: &Grant| {
-            !credential.grant.as_ref().is_some_and(|later| grant.may_live_on_in(later))
-        };
         Ok(earlier.filter(|earlier| {
-            connection.state != State::NeedsReconnect
-                && earlier.grant.as_deref().is_some_and(ends_alone)
+            connection.state != State::NeedsReconnect && earlier.ends_without(credential)
         }))
     }
 
@@ -113,7 +123,7 @@ impl Gateway {
         holder: Holder,
     ) -> Result<Option<Credential>> {
         let credential = self.credential(tx, server, holder).await.ok().flatten();
-        Vault::remove(tx, &slot(server, holder)).await?;
+        Vault::remove(tx.direct().await?, &slot(server, holder)).await?;
         connections::remove(tx, server.id, holder).await?;
         self.sessions.close(&session_key(server.id, holder));
         Ok(credential)

@@ -76,7 +76,7 @@ impl Gateway {
 
     /// Takes a sign-in from the gateway's move to the person's. The caller holds the ask's lock.
     pub(crate) async fn prepare(&self, id: AskId) -> Result<()> {
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         let (Stage::Working, Some(mut sign_in)) = (&ask.stage, ask.sign_in().cloned()) else {
             return Ok(());
         };
@@ -118,8 +118,8 @@ impl Gateway {
         sign_in.provider.take_if(|_| only_code);
         ask.subject = asks::Subject::Enter(asks::Goal::SignIn(Box::new(sign_in)));
         ask.save(&mut tx).await?;
-        if ask.origin.is_some() && !posts::has_card(&mut tx, id).await? {
-            ask.show(&mut tx, Urgency::Normal).await?;
+        if ask.origin.is_some() {
+            ask.show_once(&mut tx, Urgency::Normal).await?;
         }
         tx.commit().await
     }

@@ -22,7 +22,7 @@ impl Gateway {
             (self.clone(), server.clone(), stale.clone(), now());
         let renewing = self.tasks.spawn(async move {
             let work = gateway.renew_alone(&server, holder, &stale, asked_at);
-            gateway.store.exclusively(format!("grant:{}:{holder}", server.id), work).await
+            gateway.store.exclusively(super::grant_lock(server.id, holder), work).await
         });
         renewing.await?
     }

@@ -20,6 +20,18 @@ impl Gateway {
         }
     }
 
+    /// As [`Self::request_tools`], without keeping a session open.
+    pub(crate) async fn check_tools(
+        &self,
+        server: &Server,
+        access: &Access,
+    ) -> Result<Listing, McpError> {
+        match &server.spec.toolkit {
+            Some(_) => self.request_tools(server, access).await,
+            None => self.sessions.check_tools(&access.dial).await,
+        }
+    }
+
     pub(crate) async fn request_call(
         &self,
         server: &Server,

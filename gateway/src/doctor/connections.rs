@@ -5,7 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{Check, Verdict};
 use crate::audit::{self, Action};
 use crate::clock::DAY;
-use crate::people::{self, agents};
+use crate::people;
 use crate::servers::{self, Connection, Holder, Server, State, connections};
 use crate::{Gateway, Result, prose};
 
@@ -13,25 +13,21 @@ const CHECKS_AT_ONCE: usize = 16;
 
 impl Gateway {
     pub(super) async fn examine_connections(&self) -> Result<Vec<Check>> {
-        let mut all = Vec::new();
-        {
-            let db = &mut *self.store.read().await?;
-            for agent in agents::all(db).await? {
-                for server in servers::of(db, &agent.name).await? {
-                    let holders = connections::holders(db, server.id).await?;
-                    all.extend(holders.is_empty().then(|| (server.clone(), Holder::AGENT)));
-                    all.extend(holders.into_iter().map(|(holder, _)| (server.clone(), holder)));
-                }
+        let (servers, mut checks) =
+            (servers::all(&mut *self.store.read().await?).await?, Vec::new());
+        for server in &servers {
+            let holders = connections::holders(&mut *self.store.read().await?, server.id).await?;
+            let nobody = holders.is_empty().then_some(Holder::AGENT);
+            for holder in holders.into_iter().map(|(holder, _)| holder).chain(nobody) {
+                // The check's own future is large, and is made only once it is its turn.
+                checks.push(async move { Box::pin(self.examine_connection(server, holder)).await });
             }
         }
-        let checks: Vec<_> =
-            all.iter().map(|(server, holder)| self.examine_connection(server, *holder)).collect();
         stream::iter(checks).buffered(CHECKS_AT_ONCE).try_collect().await
     }
 
     async fn examine_connection(&self, server: &Server, holder: Holder) -> Result<Check> {
-        self.schedule_check(server.id, holder).await?;
-        self.check(server.id, holder).await?;
+        self.check_at_once(server.id, holder).await?;
         let db = &mut *self.store.read().await?;
         let whose = match holder.person() {
             Some(person) => format!(" ({})", people::get(db, person).await?.name),

@@ -116,7 +116,7 @@ impl Gateway {
 
     async fn examine_storage(&self) -> [Check; 2] {
         let key = async {
-            self.vault.check_master_key(&mut *self.store.read().await?).await?;
+            self.vault.check_master_key(self.store.read().await?.direct().await?).await?;
             Ok(Verdict::Ok.on("master key", "It opens the vault."))
         };
         let database = async {
@@ -137,7 +137,7 @@ fn configuration(home: &Path) -> Result<Config, Check> {
     let fault = |why: String| Verdict::Fault.on("configuration", why);
     let config = Config::load(home, |name| std::env::var(name).ok())
         .map_err(|error| fault(error.to_string()))?;
-    Directory::load(&home.join("directory")).map_err(|error| fault(error.to_string()))?;
+    Directory::in_home(home).map_err(|error| fault(error.to_string()))?;
     Ok(config)
 }
 

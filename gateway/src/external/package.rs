@@ -107,8 +107,7 @@ impl Runnable {
 }
 
 pub(super) fn is_variable(name: &str) -> bool {
-    (1..=LONGEST_VARIABLE).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.len() <= LONGEST_VARIABLE && directory::made_of(name, "_")
 }
 
 #[cfg(test)]

@@ -27,13 +27,13 @@ impl Reader<'_> {
     pub(super) async fn page(&self, url: &Url) -> Result<Report> {
         let body = self.get(url, "text/markdown, text/plain, text/html;q=0.9").await?;
         let body = body.ok_or_else(|| Error::refused("There is no page at that address."))?;
-        if body.contains(&0) {
+        let (text, ..) = encoding_rs::UTF_8.decode(&body);
+        if text.contains('\0') {
             return Err(Error::refused("That address holds a file, and not a page of text."));
         }
-        let text = String::from_utf8_lossy(&body);
         let publisher = format!("whoever runs {}", url.host_str().unwrap_or_default());
         let mut report = Report::new("A web page", &publisher, Err(NOT_A_PACKAGE.into()));
-        let is_html = text.trim_start_matches(['\u{feff}', ' ', '\r', '\n']).starts_with('<');
+        let is_html = text.trim_start().starts_with('<');
         report.documentation = if is_html { without_markup(&text)? } else { text.into_owned() };
         Ok(report)
     }

@@ -119,7 +119,7 @@ impl Project {
 fn is_word(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && directory::made_of(text, "._-")
         && ![".tgz", ".tar", ".gz", ".zip", ".whl"].iter().any(|end| lower.ends_with(end))
 }
 

@@ -6,7 +6,7 @@ use crate::asks::Parking;
 use crate::channel::{MenuEntry, Place, Platform};
 use crate::conversations::posts::Post;
 use crate::conversations::{self, Content, Conversation, Memory, Request, history};
-use crate::operations::{Connecting, Holding, Wanted};
+use crate::operations::{Connecting, Holding, Schemas, Wanted};
 use crate::people::{Actor, ServerName};
 use crate::prose::{count, literal, sentence};
 use crate::servers::{State, Switch};
@@ -154,9 +154,8 @@ impl Gateway {
 
     async fn connections(&self, actor: &Actor, conversation: &Conversation) -> Result<String> {
         let mut text = String::new();
-        for server in self.servers(actor, &conversation.agent).await? {
-            let tools =
-                server.tools.iter().filter(|tool| tool.switch != Switch::NotAllowed).count();
+        for server in self.overview(actor, &conversation.agent).await? {
+            let tools = server.tools.iter().filter(|switch| **switch != Switch::NotAllowed).count();
             let detail = match (server.state, &server.facts.problem) {
                 (State::NeedsSignIn | State::NeedsReconnect, _) => {
                     format!(". `/connect {}` signs in.", server.name)
@@ -184,7 +183,7 @@ impl Gateway {
         let (agent, words) = (&conversation.agent, argument.split_whitespace().collect::<Vec<_>>());
         let servers = match words.first() {
             Some(server) => vec![self.server(actor, agent, &server_name(server)).await?],
-            None => self.servers(actor, agent).await?,
+            None => self.servers(actor, agent, Schemas::Without).await?,
         };
         if let ([_, tool, switch @ ("on" | "off")], [server]) = (&words[..], &servers[..]) {
             if !server.tools.iter().any(|known| known.name == *tool) {
@@ -337,7 +336,7 @@ impl Gateway {
                 let current = conversations::current(&mut *self.store.read().await?, place).await?;
                 let agent = current
                     .map_or_else(|| actor.person.first_agent(), |conversation| conversation.agent);
-                self.servers(actor, &agent)
+                self.overview(actor, &agent)
                     .await?
                     .iter()
                     .map(|server| server.name.to_string())

@@ -74,7 +74,7 @@ impl Gateway {
                 &vault_holder(agent, Holder::AGENT),
                 DEPLOYMENT,
             ] {
-                known.extend(self.vault.values(db, holder).await?);
+                known.extend(self.vault.values(db.direct().await?, holder).await?);
             }
             known.retain(|value| value.expose().len() >= SHORTEST_KEY);
             clean = vault::scrub(&clean, &known).into_owned();

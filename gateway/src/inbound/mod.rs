@@ -109,6 +109,18 @@ impl Gateway {
         tx.commit().await.map(|()| Receipt::Taken)
     }
 
+    pub fn check_uploads(uploads: &[File]) -> Result<()> {
+        if uploads.len() > MOST_ATTACHMENTS
+            || uploads.iter().any(|file| file.bytes.len() > LARGEST_ATTACHMENT)
+        {
+            return Err(Error::Refused(format!(
+                "A message takes up to {MOST_ATTACHMENTS} files of {} MB each.",
+                LARGEST_ATTACHMENT >> 20
+            )));
+        }
+        Ok(())
+    }
+
     /// Takes what a person wrote in a dashboard thread.
     pub async fn say(
         &self,
@@ -121,14 +133,7 @@ impl Gateway {
         if text.expose().trim().is_empty() && uploads.is_empty() {
             return Ok(());
         }
-        if uploads.len() > MOST_ATTACHMENTS
-            || uploads.iter().any(|file| file.bytes.len() > LARGEST_ATTACHMENT)
-        {
-            return Err(Error::Refused(format!(
-                "A message takes up to {MOST_ATTACHMENTS} files of {} MB each.",
-                LARGEST_ATTACHMENT >> 20
-            )));
-        }
+        Self::check_uploads(&uploads)?;
         let mut intake =
             self.screen(actor, &conversation, None, Message { text, ..Message::default() }).await?;
         for file in &mut uploads {

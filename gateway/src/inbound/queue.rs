@@ -5,15 +5,14 @@ use std::panic::AssertUnwindSafe;
 use futures::FutureExt;
 
 use super::reading;
-use crate::agent::{Presenter, Running, Turn};
+use crate::agent::{Cast, Presenter, Running, Turn};
 use crate::asks::Parking;
 use crate::channel::MessageId;
 use crate::conversations::inbox::{self, Item, Work};
 use crate::conversations::posts::{self, Post};
-use crate::conversations::{self, Conversation};
 use crate::people::Actor;
 use crate::store::{ConversationId, Lease, Signal, Tx};
-use crate::{Gateway, Result, model, prose};
+use crate::{Gateway, Result, prose};
 
 /// Work that has been cut short this often is taken to be the cause.
 const MOST_ATTEMPTS: i64 = 5;
@@ -28,40 +27,51 @@ impl Drop for Registered<'_> {
     }
 }
 
+/// Work that is taken up together: one item, or what one person sent during a turn.
+struct Batch<'b> {
+    first: &'b Item,
+    items: &'b [Item],
+}
+
+impl<'b> Batch<'b> {
+    fn of(waiting: &'b [Item]) -> Option<Self> {
+        let is_message = |item: &Item| matches!(item.work, Work::Message { .. });
+        let joins = |one: &Item, next: &Item| {
+            (one.person, one.attempts > 0) == (next.person, next.attempts > 0)
+                && is_message(one)
+                && is_message(next)
+        };
+        Some(Self { first: waiting.first()?, items: waiting.chunk_by(joins).next()? })
+    }
+
+    /// Queues the reply and takes the work off the queue, both or neither.
+    async fn finish(&self, mut tx: Tx, lease: &Lease, reply: Option<Post>) -> Result<bool> {
+        lease.release(&mut tx).await?;
+        for item in self.items {
+            inbox::finish(&mut tx, item).await?;
+        }
+        if let Some(reply) = reply {
+            reply.queue(&mut tx, &self.first.conversation).await?;
+        }
+        tx.signal(Signal::Posts(self.first.conversation.id));
+        tx.commit().await.map(|()| true)
+    }
+}
+
 impl Gateway {
     pub(crate) async fn work_through(&self, id: ConversationId) -> Result<()> {
         while !self.stopping.is_cancelled() {
-            let mut db = self.store.read().await?;
-            let mut batch = inbox::waiting(&mut db, id).await?;
-            let Some(first) = batch.first().cloned() else { break };
-            let conversation = conversations::get(&mut db, id).await?;
-            drop(db);
-            // What one person sent during a turn is taken up together.
-            let joins = |item: &&Item| {
-                item.person == first.person
-                    && matches!(
-                        (&first.work, &item.work),
-                        (Work::Message { .. }, Work::Message { .. })
-                    )
-            };
-            let size = batch
-                .iter()
-                .take_while(joins)
-                .filter(|item| (item.attempts > 0) == (first.attempts > 0))
-                .count()
-                .max(1);
-            let more = batch.len() > size;
-            batch.truncate(size);
-            let ours = if first.attempts >= MOST_ATTEMPTS {
-                self.give_up(id, &batch, &format!("was cut short {MOST_ATTEMPTS} times")).await?
+            let waiting = inbox::waiting(&mut *self.store.read().await?, id).await?;
+            let Some(batch) = Batch::of(&waiting) else { break };
+            let ours = if batch.first.attempts >= MOST_ATTEMPTS {
+                self.give_up(&batch, &format!("was cut short {MOST_ATTEMPTS} times")).await?
             } else {
-                let turn = AssertUnwindSafe(Box::pin(self.take_up(conversation, &batch, &first)));
-                match turn.catch_unwind().await.ok() {
+                match AssertUnwindSafe(Box::pin(self.take_up(&batch))).catch_unwind().await.ok() {
                     Some(ours) => ours?,
-                    None => self.give_up(id, &batch, CRASHED).await?,
+                    None => self.give_up(&batch, CRASHED).await?,
                 }
             };
-            if !ours || !more {
+            if !ours || batch.items.len() == waiting.len() {
                 break;
             }
         }
@@ -69,59 +79,37 @@ impl Gateway {
     }
 
     /// False if another node has the conversation.
-    async fn take_up(
-        &self,
-        conversation: Conversation,
-        batch: &[Item],
-        first: &Item,
-    ) -> Result<bool> {
-        let (id, running) = (conversation.id, Running::default());
-        self.memo.turns.lock().insert(id, running.clone());
-        let _registered = Registered(self, id);
-        let actor = self.actor(first.person).await?;
+    async fn take_up(&self, batch: &Batch<'_>) -> Result<bool> {
+        let (Item { conversation, person, work, .. }, running) = (batch.first, Running::default());
+        self.memo.turns.lock().insert(conversation.id, running.clone());
+        let _registered = Registered(self, conversation.id);
+        let actor = self.actor(*person).await?;
         let agent = self.agent(&conversation.agent).await?;
         let model = self.model_of(&agent).await?;
-        let usable = !matches!(first.work, Work::Command(_)) && actor.person.may_use(&agent.name);
-        let Some(model) = model.filter(|_| usable) else {
-            let Some((tx, lease)) = self.begin(id, batch).await? else { return Ok(false) };
-            tx.commit().await?;
-            let answer =
-                match Box::pin(self.without_model(&actor, &conversation, batch, first)).await {
-                    Err(error) if error.is_answer() => {
-                        Some(prose::literal(&prose::sentence(&error.to_string())))
-                    }
-                    answer => answer?,
-                };
-            return finish(
-                self.store.write().await?,
-                &lease,
-                &conversation,
-                batch,
-                answer.map(Post::text),
-            )
-            .await;
+        let usable = !matches!(work, Work::Command(_)) && actor.person.may_use(&agent.name);
+        if let Some(model) = model.filter(|_| usable) {
+            return self.converse(batch, &running, Cast { actor: &actor, agent, model }).await;
+        }
+        let Some((tx, lease)) = self.begin(batch).await? else { return Ok(false) };
+        tx.commit().await?;
+        let answer = match Box::pin(self.without_model(&actor, batch)).await {
+            Err(error) if error.is_answer() => {
+                Some(prose::literal(&prose::sentence(&error.to_string())))
+            }
+            answer => answer?,
         };
-        self.converse(&running, &actor, conversation, batch, model).await
+        batch.finish(self.store.write().await?, &lease, answer.map(Post::text)).await
     }
 
-    async fn give_up(&self, id: ConversationId, batch: &[Item], why: &str) -> Result<bool> {
-        let mut tx = self.store.write().await?;
-        let Some(lease) = self.store.lease(&mut tx, format!("turn:{id}")).await? else {
-            return Ok(false);
-        };
-        let conversation = conversations::get(&mut tx, id).await?;
-        let message = posts::draft(&mut tx, batch[0].id).await?;
+    async fn give_up(&self, batch: &Batch<'_>, why: &str) -> Result<bool> {
+        let Some((mut tx, lease)) = self.lease_turn(batch).await? else { return Ok(false) };
+        let message = posts::draft(&mut tx, batch.first.id).await?;
         let text = format!("Your last request {why}, so I gave it up. Send it again, or try /new.");
-        finish(tx, &lease, &conversation, batch, Some(Post { message, ..Post::text(text) })).await
+        batch.finish(tx, &lease, Some(Post { message, ..Post::text(text) })).await
     }
 
-    async fn present(
-        &self,
-        running: &Running,
-        conversation: &Conversation,
-        first: &Item,
-    ) -> Result<Presenter> {
-        let (gateway, id, work) = (self.clone(), conversation.id, first.id);
+    async fn present(&self, running: &Running, first: &Item) -> Result<Presenter> {
+        let (gateway, id, work) = (self.clone(), first.conversation.id, first.id);
         let earlier = match first.attempts {
             0 => None,
             _ => posts::draft(&mut *self.store.read().await?, work).await?,
@@ -136,57 +124,41 @@ impl Gateway {
             // Only a crash would miss it.
             kept.map(drop).boxed()
         };
-        let (place, drafts) = (&conversation.place, running.draft.subscribe());
+        let (place, drafts) = (&first.conversation.place, running.draft.subscribe());
         Ok(Presenter::start(self.memo.channels.get(place.platform), place, drafts, earlier, keep))
     }
 
-    async fn begin(&self, id: ConversationId, batch: &[Item]) -> Result<Option<(Tx, Lease)>> {
+    async fn lease_turn(&self, batch: &Batch<'_>) -> Result<Option<(Tx, Lease)>> {
         let mut tx = self.store.write().await?;
-        let Some(lease) = self.store.lease(&mut tx, format!("turn:{id}")).await? else {
-            return Ok(None);
-        };
-        for item in batch {
+        let name = format!("turn:{}", batch.first.conversation.id);
+        Ok(self.store.lease(&mut tx, name).await?.map(|lease| (tx, lease)))
+    }
+
+    async fn begin(&self, batch: &Batch<'_>) -> Result<Option<(Tx, Lease)>> {
+        let Some((mut tx, lease)) = self.lease_turn(batch).await? else { return Ok(None) };
+        for item in batch.items {
             if !inbox::begin(&mut tx, item).await? {
-                self.store.raise(Signal::Inbox(id));
+                self.store.raise(Signal::Inbox(item.conversation.id));
                 return Ok(None);
             }
         }
         Ok(Some((tx, lease)))
     }
 
-    async fn converse(
-        &self,
-        running: &Running,
-        actor: &Actor,
-        conversation: Conversation,
-        batch: &[Item],
-        model: model::Settings,
-    ) -> Result<bool> {
-        let agent = self.agent(&conversation.agent).await?;
-        let presenter = self.present(running, &conversation, &batch[0]).await?;
-        let read = self.read(&conversation, actor, batch).await?;
-        let Some((mut tx, lease)) = self.begin(conversation.id, batch).await? else {
-            return Ok(false);
-        };
-        let held = (&lease, running, &presenter);
-        let mut turn = Turn::load(
-            &mut tx,
-            self,
-            held,
-            actor,
-            agent,
-            model,
-            conversation.clone(),
-            reading::request(batch),
-        )
-        .await?;
+    async fn converse(&self, batch: &Batch<'_>, running: &Running, cast: Cast<'_>) -> Result<bool> {
+        let conversation = &batch.first.conversation;
+        let presenter = self.present(running, batch.first).await?;
+        let read = self.read(conversation, cast.actor, batch.items).await?;
+        let Some((mut tx, lease)) = self.begin(batch).await? else { return Ok(false) };
+        let (held, request) = ((&lease, running, &presenter), reading::request(batch.items));
+        let mut turn = Turn::load(&mut tx, self, held, cast, conversation.clone(), request).await?;
         for (readers, message) in read.messages {
             turn.add(readers, message);
         }
         turn.store(&mut tx).await?;
         if !read.notices.is_empty() {
             Post::text(prose::literal(&read.notices.join(" ")))
-                .queue(&mut tx, &conversation)
+                .queue(&mut tx, conversation)
                 .await?;
         }
         tx.commit().await?;
@@ -204,29 +176,16 @@ impl Gateway {
             posts::forget_draft(&mut tx, conversation.id, leftover).await?;
         }
         turn.store(&mut tx).await?;
-        finish(
-            tx,
-            &lease,
-            &conversation,
-            batch,
-            reply.map(|text| Post { message, ..Post::text(text) }),
-        )
-        .await
+        batch.finish(tx, &lease, reply.map(|text| Post { message, ..Post::text(text) })).await
     }
 
-    async fn without_model(
-        &self,
-        actor: &Actor,
-        conversation: &Conversation,
-        batch: &[Item],
-        first: &Item,
-    ) -> Result<Option<String>> {
-        let request = reading::request(batch);
+    async fn without_model(&self, actor: &Actor, batch: &Batch<'_>) -> Result<Option<String>> {
+        let (conversation, request) = (&batch.first.conversation, reading::request(batch.items));
         let text = request.text.trim().trim_end_matches(['.', '!']).to_lowercase();
         let service = ["connect yourself to ", "connect me to ", "connect to ", "connect "]
             .iter()
             .find_map(|start| text.strip_prefix(start));
-        match (&first.work, service) {
+        match (&batch.first.work, service) {
             (Work::Command(command), _) => self.command(actor, conversation, command).await,
             (Work::Message { .. }, Some(service)) => {
                 self.command(actor, conversation, &format!("connect {}", service.split(" and ").next().unwrap_or(service))).await
@@ -238,23 +197,4 @@ impl Gateway {
             _ => actor.must_have(&conversation.agent).map(|()| Some("No model is set up yet, which takes an owner. Commands work without one: see /help.".into())),
         }
     }
-}
-
-/// Queues the reply and takes the work off the queue, both or neither.
-async fn finish(
-    mut tx: Tx,
-    lease: &Lease,
-    conversation: &Conversation,
-    batch: &[Item],
-    reply: Option<Post>,
-) -> Result<bool> {
-    lease.release(&mut tx).await?;
-    for item in batch {
-        inbox::finish(&mut tx, item).await?;
-    }
-    if let Some(reply) = reply {
-        reply.queue(&mut tx, conversation).await?;
-    }
-    tx.signal(Signal::Posts(conversation.id));
-    tx.commit().await.map(|()| true)
 }

@@ -114,12 +114,13 @@ impl Gateway {
         agent: &AgentName,
         file: &mut File,
     ) -> Result<bool> {
-        let Some(text) = str::from_utf8(&file.bytes).ok().filter(|text| !text.starts_with("%PDF"))
-        else {
+        let Some(text) = file.text().filter(|_| !file.bytes.starts_with(b"%PDF-")) else {
             return Ok(false);
         };
         let (clean, caught) = self.without_keys(actor, agent, &Secret::new(text)).await?;
-        file.bytes = clean.into_bytes();
+        if caught {
+            file.bytes = clean.into_bytes();
+        }
         Ok(caught)
     }
 

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::channel::File;
@@ -28,7 +28,16 @@ pub enum Content {
 struct StoredFile {
     name: String,
     media_type: String,
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     bytes: Vec<u8>,
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&BASE64_STANDARD_NO_PAD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD_NO_PAD.decode(String::deserialize(from)?).map_err(serde::de::Error::custom)
 }
 
 impl ToolResult {
@@ -78,12 +87,8 @@ fn file(name: &str, about: &Value, base64: &Value) -> Content {
     let harmless = name.chars().filter(|c| c.is_alphanumeric() || "._-".contains(*c));
     let name: String = harmless.skip_while(|c| *c == '.').take(MAX_FILE_NAME_CHARS).collect();
     let mut name = if name.is_empty() { "file".to_owned() } else { name };
-    let subtype = media_type.split(['/', '+', ';']).nth(1).unwrap_or_default();
-    if !name.contains('.')
-        && (1..5).contains(&subtype.len())
-        && subtype.chars().all(char::is_alphanumeric)
-    {
-        name = format!("{name}.{subtype}");
+    if let Some(ending) = File::ending(&media_type).filter(|_| !name.contains('.')) {
+        name = format!("{name}.{ending}");
     }
     Content::File(File { name, media_type, bytes })
 }

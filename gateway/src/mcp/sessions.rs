@@ -62,16 +62,16 @@ impl Sessions {
         }))
     }
 
-    /// Closes each session whose key starts so, once its running requests have ended.
-    pub fn close(&self, key_prefix: &str) {
-        self.0.slots.lock().retain(|key, _| !key.starts_with(key_prefix));
-        self.0.ways.lock().retain(|key, _| !key.starts_with(key_prefix));
+    /// Closes the key's session, once its running requests have ended.
+    pub fn close(&self, key: &str) {
+        self.0.slots.lock().remove(key);
+        self.0.ways.lock().remove(key);
     }
 
     /// Ends every session now, and waits for their processes to be gone.
     pub async fn shutdown(&self) {
         self.0.stopping.cancel();
-        self.close("");
+        self.0.slots.lock().clear();
         self.0.tasks.close();
         self.0.tasks.wait().await;
     }

@@ -77,7 +77,7 @@ impl Attached {
             let base64 = BASE64_STANDARD.encode(&file.bytes).into();
             Content::Binary { media_type: media_type.to_owned(), base64 }
         } else {
-            Content::Text { text: decode(&file.bytes)? }
+            Content::Text { text: file.text().filter(|text| !text.contains('\0'))?.into_owned() }
         };
         Some(Self { name: file.name.clone(), content })
     }
@@ -111,18 +111,6 @@ fn sniff(bytes: &[u8]) -> Option<&'static str> {
         [b'%', b'P', b'D', b'F', b'-', ..] => Some(PDF),
         _ => None,
     }
-}
-
-/// UTF-8, or the UTF-16 that Windows tools save.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let text = match bytes {
-        [0xFF, 0xFE, units @ ..] => {
-            let units = units.as_chunks().0.iter().copied().map(u16::from_le_bytes);
-            char::decode_utf16(units).collect::<Result<_, _>>().ok()?
-        }
-        _ => str::from_utf8(bytes).ok()?.trim_start_matches('\u{FEFF}').to_owned(),
-    };
-    (!text.contains('\0')).then_some(text)
 }
 
 impl Message {

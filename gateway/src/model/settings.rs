@@ -34,18 +34,18 @@ impl Settings {
         Self { provider, name, base_url: None, api_key, context_tokens: None }
     }
 
-    /// The first provider whose usual key variable is set.
-    pub fn from_environment(var: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        Provider::ALL.into_iter().find_map(|provider| {
-            let key = var(provider.key_variable()?).filter(|key| !key.trim().is_empty())?;
-            let mut settings = Self::new(provider, Some(Secret::new(key.trim())));
-            // A key that comes with an address, as the vendors' SDKs read it, is for that address.
-            let address = var(&format!("{}_BASE_URL", provider.label().to_uppercase()));
-            if let Some(address) = address.filter(|address| !address.trim().is_empty()) {
-                settings.base_url = Some(address.parse().ok()?);
-            }
-            Some(settings)
-        })
+    /// The first provider whose usual key variable is set. An error names the variable at fault.
+    pub fn from_environment(var: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+        let set = |name: &str| var(name).filter(|value| !value.trim().is_empty());
+        let with_key = |provider: Provider| Some((provider, set(provider.key_variable()?)?));
+        let Some((provider, key)) = Provider::ALL.into_iter().find_map(with_key) else {
+            return Ok(None);
+        };
+        // A key that comes with an address, as the vendors' SDKs read it, is for that address.
+        let variable = format!("{}_BASE_URL", provider.label().to_uppercase());
+        let web = |text: String| text.parse().ok().filter(Url::has_host).ok_or(variable.clone());
+        let base_url = set(&variable).map(web).transpose()?;
+        Ok(Some(Self { base_url, ..Self::new(provider, Some(Secret::new(key.trim()))) }))
     }
 
     pub fn context_tokens(&self) -> usize {

@@ -130,11 +130,15 @@ impl Gateway {
 
     /// The `/mcp` tokens, sessions and remembered browsers that the actor may revoke, newest first.
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
-        let mut all = tokens::all(&mut *self.store.read().await?).await?;
+        let db = &mut *self.store.read().await?;
+        let mut all = if actor.person.is_owner() {
+            tokens::all(db).await?
+        } else {
+            tokens::of(db, actor.person.id).await?
+        };
         all.retain(|token| {
             matches!(token.purpose, Purpose::Client { .. } | Purpose::Session | Purpose::Browser)
         });
-        all.retain(|token| token.person == actor.person.id || actor.person.is_owner());
         Ok(all)
     }
 

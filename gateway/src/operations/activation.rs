@@ -72,7 +72,7 @@ impl Gateway {
 
     /// Starts a device code with the app. If the provider refuses it, the form comes back.
     async fn activate_app(&self, id: AskId, flow: FlowId, client_id: String) -> Result<()> {
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         let Some(mut sign_in) = ask.sign_in().cloned() else { return Ok(()) };
         let server = ask.server(&mut *self.store.read().await?).await?;
         let begun = self.begin_device(&server, &mut sign_in, Some(client_id)).await;
@@ -97,7 +97,7 @@ impl Gateway {
         credential: &Credential,
         given: &Given,
     ) -> Result<()> {
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         let (Some(sign_in), None) = (ask.sign_in(), ask.ending()) else { return Ok(()) };
         let (server, holder) = (ask.server(&mut *self.store.read().await?).await?, sign_in.holder);
         let listed =

@@ -42,9 +42,7 @@ impl Gateway {
         }
         let mut tx = self.store.write().await?;
         if servers::find(&mut tx, agent, name).await?.is_some() {
-            return Err(Error::Refused(format!(
-                "The agent already has another server named {name}. Choose a different name."
-            )));
+            return Err(servers::name_taken(name));
         }
         let (owner, requester) = (deciding_owner(&mut tx, actor).await?, actor.person.id);
         let heading = Heading::of(name, spec);

@@ -22,15 +22,15 @@ impl Gateway {
         // No later try would go better, so the ask ends and says why.
         let mut tx = self.store.write().await?;
         let mut ask = asks::get(&mut tx, id).await?;
-        self.drop_flows(&mut tx, id).await?;
+        let held = self.drop_flows(&mut tx, id).await?;
         if ask.ending().is_none() {
             ask.settle(&mut tx, Ending::Void(why), None).await?;
         }
-        tx.commit().await
+        tx.commit().await.map(|()| self.revoke_later(held))
     }
 
     async fn advance_alone(&self, id: AskId) -> Result<()> {
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         if !ask.due_at.is_past() {
             return Ok(());
         }
@@ -43,7 +43,7 @@ impl Gateway {
             Stage::Waiting | Stage::Pin { .. } => self.lapse(id).await?,
             Stage::Ended(_) => {}
         }
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         self.sweep_flows(&ask).await?;
         if ask.ending().is_some() {
             let mut tx = self.store.write().await?;

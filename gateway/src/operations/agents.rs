@@ -100,7 +100,7 @@ impl Gateway {
                 people::save(&mut tx, &person).await?;
             }
         }
-        Vault::remove_holder(&mut tx, &vault_holder(name, Holder::AGENT)).await?;
+        Vault::remove_holder(tx.direct().await?, &vault_holder(name, Holder::AGENT)).await?;
         inbox::abandon_agent(&mut tx, name).await?;
         agents::remove(&mut tx, name).await?;
         Action::RemovedAgent.by(actor.person.id).on_agent(name).record(&mut tx).await?;
@@ -125,17 +125,14 @@ impl Gateway {
         value: &Secret,
     ) -> Result<()> {
         actor.must_be_owner("set secrets")?;
-        if name.is_empty()
-            || name.len() > 100
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-        {
+        if name.len() > 100 || !crate::config::is_identifier(name) {
             return Err(Error::refused(
                 "A secret's name is up to 100 letters, digits and _ - . such as BROKER_KEY.",
             ));
         }
         let mut tx = self.store.write_durably().await?;
         agents::get(&mut tx, agent).await?;
-        self.vault.put(&mut tx, &named(agent, name), &checked_secret(value)?).await?;
+        self.vault.put(tx.direct().await?, &named(agent, name), &checked_secret(value)?).await?;
         secret_changed(&mut tx, actor, agent, name, Action::SetSecret).await?;
         tx.commit().await
     }
@@ -145,7 +142,7 @@ impl Gateway {
             return Err(Error::NotFound(format!("The agent {agent} has no secret named {name}.")));
         }
         let mut tx = self.store.write_durably().await?;
-        Vault::remove(&mut tx, &named(agent, name)).await?;
+        Vault::remove(tx.direct().await?, &named(agent, name)).await?;
         secret_changed(&mut tx, actor, agent, name, Action::RemovedSecret).await?;
         tx.commit().await
     }
@@ -155,7 +152,7 @@ impl Gateway {
         actor.must_be_owner("manage secrets")?;
         self.agent(agent).await?;
         Ok(Vault::names(
-            &mut *self.store.read().await?,
+            self.store.read().await?.direct().await?,
             &vault_holder(agent, Holder::AGENT),
             Kind::Named,
         )

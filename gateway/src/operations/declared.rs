@@ -42,7 +42,7 @@ impl Gateway {
                 "listen, links_listen, database_url and proxy change only with a restart.",
             ));
         }
-        let directory = Directory::load(&self.home.join("directory")).map_err(Error::refused)?;
+        let directory = Directory::in_home(&self.home).map_err(Error::refused)?;
         let declared = config.agents.values().flat_map(|agent| &agent.servers);
         if let Some(id) = declared
             .filter_map(|server| server.spec.integration.as_ref())
@@ -61,13 +61,12 @@ impl Gateway {
         let mut live = Vec::new();
         {
             let db = &mut *self.store.read().await?;
-            for agent in agents::all(db).await? {
-                let all = servers::of(db, &agent.name).await?;
-                for server in all.iter().filter(|server| server.spec.toolkit.is_some()) {
-                    let holders = servers::connections::holders(db, server.id).await?.into_iter();
-                    let signed_in = holders.filter(|(_, state)| *state != State::NeedsSignIn);
-                    live.extend(signed_in.map(|(holder, _)| (server.id, holder)));
-                }
+            for server in
+                servers::all(db).await?.iter().filter(|server| server.spec.toolkit.is_some())
+            {
+                let holders = servers::connections::holders(db, server.id).await?.into_iter();
+                let signed_in = holders.filter(|(_, state)| *state != State::NeedsSignIn);
+                live.extend(signed_in.map(|(holder, _)| (server.id, holder)));
             }
         }
         for (server, holder) in live {
@@ -119,11 +118,9 @@ impl Gateway {
             return Ok(());
         }
         let mut tx = self.store.write().await?;
-        for agent in agents::all(&mut tx).await? {
-            for mut server in servers::of(&mut tx, &agent.name).await? {
-                if let Some(spec) = corrected(&server, &directory) {
-                    dropped.extend(self.respecify(&mut tx, operator, &mut server, spec).await?);
-                }
+        for mut server in servers::all(&mut tx).await? {
+            if let Some(spec) = corrected(&server, &directory) {
+                dropped.extend(self.respecify(&mut tx, operator, &mut server, spec).await?);
             }
         }
         tx.commit().await?;

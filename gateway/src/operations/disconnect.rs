@@ -4,7 +4,7 @@ use super::servers::may_remove;
 use crate::asks::{self, Ask, Parking, Subject};
 use crate::audit::Action;
 use crate::channel::Urgency;
-use crate::credentials::Credential;
+use crate::credentials::{Credential, grant_lock};
 use crate::people::{Actor, AgentName, ServerName};
 use crate::servers::{self, Connection, Holder, Server, connections, consents};
 use crate::store::{AskId, Tx};
@@ -48,10 +48,9 @@ impl Gateway {
         let person = actor.person.id;
         let mut tx = self.store.write_durably().await?;
         let server = servers::named(&mut tx, agent, name).await?;
-        let holders = connections::holders(&mut tx, server.id).await?;
-        let held = |holder: Holder| holders.iter().any(|(it, _)| *it == holder);
-        let holder =
-            if !held(person.into()) && held(Holder::AGENT) { Holder::AGENT } else { person.into() };
+        let own = connections::find(&mut tx, server.id, person.into()).await?;
+        let held = own.or(connections::find(&mut tx, server.id, Holder::AGENT).await?);
+        let holder = held.as_ref().map_or(person.into(), |connection| connection.holder);
         if holder == Holder::AGENT {
             actor.must_be_owner("disconnect what the whole agent shares")?;
             if self
@@ -70,7 +69,7 @@ impl Gateway {
             Some(credential) => format!("Disconnected {name}. {}", self.revoke(&credential).await)
                 .trim_end()
                 .to_owned(),
-            None if held(holder) => format!("Disconnected {name}."),
+            None if held.is_some() => format!("Disconnected {name}."),
             None => {
                 format!("You were not signed in to {name}. Any open link for it no longer works.")
             }
@@ -111,10 +110,12 @@ impl Gateway {
             connections::save(&mut tx, &Connection { holder: Holder::AGENT, ..connection }).await?;
             server.audit(Action::Shared, actor.person.id).record(&mut tx).await?;
             tx.commit().await?;
-            self.revoke_later(replaced.into_iter().collect());
+            self.revoke_later(
+                replaced.into_iter().filter(|it| it.ends_without(&credential)).collect(),
+            );
             Ok(())
         };
         // Not in the middle of a refresh, whose rotated token would be lost.
-        self.store.exclusively(format!("grant:{}:{own}", server.id), handing_over).await
+        self.store.exclusively(grant_lock(server.id, own), handing_over).await
     }
 }

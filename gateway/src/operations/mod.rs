@@ -34,7 +34,7 @@ pub use settings::{ChannelView, ModelView, SetupView, UsageView};
 pub use threads::{Draft, PostView, Shown, ThreadView};
 pub use tools::Calling;
 pub use upkeep::{Restored, Rotated, restore};
-pub use views::{AskView, Holding, Progress, ServerView, ToolSummary, ToolView};
+pub use views::{AskView, Holding, Progress, Schemas, ServerView, ToolSummary, ToolView};
 
 pub use crate::asks::{Heading, Parking};
 pub use crate::conversations::{Conversation, FileId, PostId, Stored};

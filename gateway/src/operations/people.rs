@@ -1,5 +1,7 @@
 //! Inviting, pairing, changing and removing people.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use vault::{Digest, Secret, Vault};
 
@@ -96,18 +98,20 @@ impl Gateway {
     /// An owner sees everyone, and a member themselves.
     pub async fn people(&self, actor: &Actor) -> Result<Vec<PersonView>> {
         let db = &mut *self.store.read().await?;
-        let mut views = Vec::new();
-        for person in people::all(db).await? {
-            if actor.person.is_owner() || person.id == actor.person.id {
-                let platforms = identities::places(db, person.id)
-                    .await?
-                    .into_iter()
-                    .map(|place| place.platform)
-                    .collect();
-                views.push(PersonView { person, platforms });
-            }
+        if !actor.person.is_owner() {
+            let places = identities::places(db, actor.person.id).await?;
+            let platforms = places.into_iter().map(|place| place.platform).collect();
+            return Ok(vec![PersonView { person: actor.person.clone(), platforms }]);
         }
-        Ok(views)
+        let mut platforms = HashMap::<_, Vec<_>>::new();
+        for (person, platform) in identities::all(db).await? {
+            platforms.entry(person).or_default().push(platform);
+        }
+        let view = |person: Person| PersonView {
+            platforms: platforms.remove(&person.id).unwrap_or_default(),
+            person,
+        };
+        Ok(people::all(db).await?.into_iter().map(view).collect())
     }
 
     pub async fn change_person(
@@ -149,7 +153,8 @@ impl Gateway {
         for (ask, ..) in flows::under_way(&mut tx).await?.into_iter().filter(|ask| ask.1 == id) {
             dropped.extend(self.drop_flows(&mut tx, ask).await?);
         }
-        Vault::remove_holder(&mut tx, &vault_holder(&AgentName::default(), id.into())).await?;
+        Vault::remove_holder(tx.direct().await?, &vault_holder(&AgentName::default(), id.into()))
+            .await?;
         inbox::abandon(&mut tx, id).await?;
         people::remove(&mut tx, id).await?;
         Action::RemovedPerson.by(actor.person.id).about(&person.name).record(&mut tx).await?;

@@ -106,7 +106,7 @@ impl Gateway {
         let mut target = listed.target;
         let (Target::Remote { headers: values, .. } | Target::Command { env: values, .. }) =
             &mut target;
-        values.clone_from(spec.target.templates());
+        values.extend(spec.target.templates().clone());
         Ok(Spec {
             target,
             auth,
@@ -239,6 +239,7 @@ impl Gateway {
         agent: &AgentName,
         name: &ServerName,
     ) -> Result<String> {
+        actor.must_have(agent)?;
         let mut tx = self.store.write_durably().await?;
         let server = servers::named(&mut tx, agent, name).await?;
         may_remove(&mut tx, actor, &server).await?;
@@ -278,7 +279,7 @@ impl Gateway {
         }
         asks::void(tx, server.id, None, why).await?;
         consents::withdraw(tx, server.id, None).await?;
-        Vault::remove(tx, &clients::own_app(server, Holder::AGENT, "")).await?;
+        Vault::remove(tx.direct().await?, &clients::own_app(server, Holder::AGENT, "")).await?;
         Ok(dropped)
     }
 
@@ -299,9 +300,7 @@ pub(super) async fn create(
     let others = servers::names(tx, agent).await?;
     let Declaration { name, spec, policy } = declaration;
     if others.contains(&name) {
-        return Err(Error::Refused(format!(
-            "The agent already has another server named {name}. Choose a different name."
-        )));
+        return Err(servers::name_taken(&name));
     }
     if others.len() >= MOST_SERVERS {
         return Err(Error::Refused(format!(

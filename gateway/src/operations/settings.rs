@@ -80,7 +80,8 @@ impl Gateway {
             paired: places.iter().any(|place| place.platform == platform),
             in_file: config.bots.contains_key(&platform),
         });
-        let apps = Vault::names(db, &deployment_app("").holder, Kind::Client).await?;
+        let apps =
+            Vault::names(db.direct().await?, &deployment_app("").holder, Kind::Client).await?;
         let declared = config.agents.iter().filter(|(_, agent)| agent.profile.is_some());
         let model = settings.model.as_ref().map(|model| ModelView {
             provider: model.provider,
@@ -249,8 +250,8 @@ impl Gateway {
         value: Option<&(impl Serialize + Sync)>,
     ) -> Result<()> {
         match value {
-            Some(value) => self.vault.put(tx, slot, value).await?,
-            None => drop(Vault::remove(tx, slot).await?),
+            Some(value) => self.vault.put(tx.direct().await?, slot, value).await?,
+            None => drop(Vault::remove(tx.direct().await?, slot).await?),
         }
         tx.changed();
         Action::ChangedSetting.by(by).about(&slot.name).record(tx).await

@@ -72,7 +72,7 @@ impl Gateway {
         let Some((flow, id, expires_at)) = found else { return Ok(Page::not_valid()) };
         let browser = browser.clone();
         self.alone(id, move |gateway| async move {
-            let ask = asks::get(&mut *gateway.store.read().await?, id).await?;
+            let ask = gateway.stored_ask(id).await?;
             let stored = gateway.flow(&mut *gateway.store.read().await?, id, flow).await?;
             let doubted = stored.as_ref().and_then(Flow::unknown_browser).is_some();
             let visitor = match gateway.recognise(&browser, ask.person).await? {
@@ -123,7 +123,7 @@ impl Gateway {
         visitor: &Visitor,
         values: BTreeMap<String, Secret>,
     ) -> Result<Page> {
-        let mut ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let mut ask = self.stored_ask(id).await?;
         if *visitor == Visitor::SomeoneElse {
             return Ok(Page::someone_else());
         }
@@ -252,7 +252,7 @@ impl Gateway {
         }
         tx.commit().await?;
         self.prepare(id).await?;
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         self.page_of(&ask, Some(&Visitor::Requester)).await
     }
 
@@ -335,7 +335,7 @@ impl Gateway {
         if browser.is_none() {
             self.activate(id, flow).await?;
         }
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         Ok(match &ask.stage {
             Stage::Ended(Ending::Done(summary)) => {
                 Page::Done { heading: ask.heading.clone(), summary: summary.clone() }

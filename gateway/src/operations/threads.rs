@@ -75,11 +75,7 @@ impl Gateway {
         Ok(conversation.id)
     }
 
-    pub(crate) async fn own_thread(
-        &self,
-        actor: &Actor,
-        id: ConversationId,
-    ) -> Result<Conversation> {
+    pub async fn own_thread(&self, actor: &Actor, id: ConversationId) -> Result<Conversation> {
         let conversation = conversations::get(&mut *self.store.read().await?, id).await?;
         if conversation.person != Some(actor.person.id)
             || conversation.place.platform != Platform::Dashboard

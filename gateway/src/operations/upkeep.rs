@@ -38,13 +38,13 @@ impl Gateway {
             let mut tx = self.store.write_durably().await?;
             match key {
                 Rotated::Master => {
-                    let is_handed_out = self.vault.has_next_master_key(&mut tx).await?;
+                    let is_handed_out = self.vault.has_next_master_key(tx.direct().await?).await?;
                     if !is_handed_out && self.store.has_other_nodes(&mut tx).await? {
                         return Err(Error::refused(OTHERS_NEED_THE_KEY));
                     }
-                    self.vault.rewrap(&mut tx).await?;
+                    self.vault.rewrap(tx.direct().await?).await?;
                 }
-                Rotated::Data => self.vault.add_data_key(&mut tx).await?,
+                Rotated::Data => self.vault.add_data_key(tx.direct().await?).await?,
             }
             Action::RotatedKey
                 .by(actor.person.id)
@@ -56,10 +56,11 @@ impl Gateway {
             loop {
                 let mut tx = self.store.write().await?;
                 if key == Rotated::Master
-                    || self.vault.reseal(&mut tx, &mut cursor, RESEALED_AT_ONCE).await? == 0
+                    || self.vault.reseal(tx.direct().await?, &mut cursor, RESEALED_AT_ONCE).await?
+                        == 0
                 {
-                    self.vault.settle_master_key(&mut tx).await?;
-                    Vault::drop_unused_keys(&mut tx).await?;
+                    self.vault.settle_master_key(tx.direct().await?).await?;
+                    Vault::drop_unused_keys(tx.direct().await?).await?;
                     return tx.commit().await;
                 }
                 tx.commit().await?;

@@ -59,6 +59,15 @@ pub struct ToolView {
     pub offered: bool,
 }
 
+/// Whether tools come with their schemas, which are most of their size.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schemas {
+    #[default]
+    With,
+    Without,
+}
+
 /// A tool in a list of switches.
 #[derive(Clone, Debug)]
 pub struct ToolSummary {
@@ -96,12 +105,16 @@ pub enum Progress {
 
 impl ToolView {
     fn of(offered: Offered<'_>) -> Self {
-        let crate::model::Tool { name: full_name, description, schema } = offered.for_model();
+        let schema = offered.tool.visible_schema(&offered.line.server.policy);
+        Self { schema, ..Self::without_schema(offered) }
+    }
+
+    fn without_schema(offered: Offered<'_>) -> Self {
         Self {
             name: offered.tool.name().to_owned(),
-            full_name,
-            description,
-            schema,
+            full_name: offered.name.to_owned(),
+            description: offered.tool.definition.description.clone(),
+            schema: Value::Null,
             class: offered.tool.class.clone(),
             switch: offered.switch(),
             offered: offered.is_usable(),
@@ -138,11 +151,20 @@ fn view<T>(line: &Line, person: PersonId, mut facts: Facts, tools: Vec<T>) -> Se
 }
 
 impl Gateway {
-    pub async fn servers(&self, actor: &Actor, agent: &AgentName) -> Result<Vec<ServerView>> {
-        self.views(actor, &self.own_toolbox(actor, agent).await?.lines, ToolView::of).await
+    pub(crate) async fn servers(
+        &self,
+        actor: &Actor,
+        agent: &AgentName,
+        schemas: Schemas,
+    ) -> Result<Vec<ServerView>> {
+        let show = match schemas {
+            Schemas::With => ToolView::of,
+            Schemas::Without => ToolView::without_schema,
+        };
+        self.views(actor, &self.own_toolbox(actor, agent).await?.lines, show).await
     }
 
-    /// As [`Self::servers`], with only the switch of each tool.
+    /// The agent's servers, with only the switch of each tool.
     pub async fn overview(
         &self,
         actor: &Actor,
@@ -215,15 +237,16 @@ impl Gateway {
         Ok(views.collect())
     }
 
-    /// As [`Self::servers`], after a short wait for those that were only just declared.
+    /// The agent's servers, after a short wait for those that were only just declared.
     pub async fn listed_servers(
         &self,
         actor: &Actor,
         agent: &AgentName,
+        schemas: Schemas,
     ) -> Result<Vec<ServerView>> {
         actor.must_have(agent)?;
         self.first_listings(agent, actor).await?;
-        self.servers(actor, agent).await
+        self.servers(actor, agent, schemas).await
     }
 
     pub async fn server(
@@ -303,7 +326,7 @@ impl Gateway {
 
     /// How many asks the inbox holds.
     pub async fn waiting(&self, actor: &Actor) -> Result<usize> {
-        Ok(asks::open_for(&mut *self.store.read().await?, actor.person.id).await?.len())
+        asks::count_open(&mut *self.store.read().await?, actor.person.id).await
     }
 
     pub async fn ask(&self, actor: &Actor, id: AskId) -> Result<AskView> {
@@ -311,7 +334,7 @@ impl Gateway {
     }
 
     pub(crate) async fn own_ask(&self, actor: &Actor, id: AskId) -> Result<Ask> {
-        let ask = asks::get(&mut *self.store.read().await?, id).await?;
+        let ask = self.stored_ask(id).await?;
         if ask.person != actor.person.id {
             return Err(Error::Forbidden("That card is for someone else.".into()));
         }

@@ -43,10 +43,10 @@ pub(crate) async fn all(db: &mut Db) -> Result<Vec<Agent>> {
 pub(crate) async fn save(tx: &mut Tx, agent: &Agent) -> Result<()> {
     tx.changed();
     let upsert = "INSERT INTO agents (name, profile) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET profile = $2";
-    sql!(upsert, &agent.name, &agent.profile).run(tx).await.map(drop)
+    sql!(upsert, &agent.name, &agent.profile).apply(tx).await
 }
 
 pub(crate) async fn remove(tx: &mut Tx, name: &AgentName) -> Result<()> {
     tx.changed();
-    sql!("DELETE FROM agents WHERE name = $1", name).run(tx).await.map(drop)
+    sql!("DELETE FROM agents WHERE name = $1", name).apply(tx).await
 }

@@ -27,6 +27,11 @@ pub(crate) async fn places(db: &mut Db, person: PersonId) -> Result<Vec<Place>> 
     Ok(rows.into_iter().map(|(platform, account)| Place::private(platform, account)).collect())
 }
 
+/// The one that was last written from first.
+pub(crate) async fn all(db: &mut Db) -> Result<Vec<(PersonId, Platform)>> {
+    sql!("SELECT person, platform FROM identities ORDER BY seen_at DESC").all(db).await
+}
+
 pub(crate) async fn add(
     tx: &mut Tx,
     person: PersonId,
@@ -36,14 +41,14 @@ pub(crate) async fn add(
     tx.changed();
     let insert =
         "INSERT INTO identities (platform, account, person, seen_at) VALUES ($1, $2, $3, $4)";
-    sql!(insert, platform, account, person, now()).run(tx).await.map(drop)
+    sql!(insert, platform, account, person, now()).apply(tx).await
 }
 
 /// Notes a message in a private chat.
 pub(crate) async fn saw(tx: &mut Tx, place: &Place, message: Option<&MessageId>) -> Result<()> {
     let update = "UPDATE identities SET seen_at = $3, last_message = COALESCE($4, last_message)
                   WHERE platform = $1 AND account = $2";
-    sql!(update, place.platform, &place.chat, now(), message).run(tx).await.map(drop)
+    sql!(update, place.platform, &place.chat, now(), message).apply(tx).await
 }
 
 /// Each account's last private message, or a mark from before all messages if it sent none.

@@ -138,10 +138,10 @@ pub(crate) async fn save(tx: &mut Tx, person: &Person) -> Result<()> {
     tx.changed();
     let upsert = "INSERT INTO people (id, name, role, agents) VALUES ($1, $2, $3, $4)
                   ON CONFLICT (id) DO UPDATE SET name = $2, role = $3, agents = $4";
-    sql!(upsert, person.id, &person.name, person.role, &person.agents).run(tx).await.map(drop)
+    sql!(upsert, person.id, &person.name, person.role, &person.agents).apply(tx).await
 }
 
 pub(crate) async fn remove(tx: &mut Tx, id: PersonId) -> Result<()> {
     tx.changed();
-    sql!("DELETE FROM people WHERE id = $1", id).run(tx).await.map(drop)
+    sql!("DELETE FROM people WHERE id = $1", id).apply(tx).await
 }

@@ -97,9 +97,8 @@ pub(crate) async fn keep(
     let upsert = "INSERT INTO tokens (id, digest, person, purpose, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
                   ON CONFLICT (digest) DO UPDATE SET person = $3, expires_at = $6 WHERE tokens.purpose = $4";
     sql!(upsert, TokenId::new(), digest, person, purpose, now(), now() + purpose.lifetime())
-        .run(tx)
+        .apply(tx)
         .await
-        .map(drop)
 }
 
 pub(crate) async fn find(db: &mut Db, digest: &Digest) -> Result<Option<Token>> {
@@ -110,7 +109,12 @@ pub(crate) async fn all(db: &mut Db) -> Result<Vec<Token>> {
     sql!("SELECT * FROM tokens WHERE expires_at > $1 ORDER BY id DESC", now()).all(db).await
 }
 
+pub(crate) async fn of(db: &mut Db, person: PersonId) -> Result<Vec<Token>> {
+    let select = "SELECT * FROM tokens WHERE person = $1 AND expires_at > $2 ORDER BY id DESC";
+    sql!(select, person, now()).all(db).await
+}
+
 pub(crate) async fn revoke(tx: &mut Tx, id: TokenId) -> Result<()> {
     tx.changed();
-    sql!("DELETE FROM tokens WHERE id = $1", id).run(tx).await.map(drop)
+    sql!("DELETE FROM tokens WHERE id = $1", id).apply(tx).await
 }

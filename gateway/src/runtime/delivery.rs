@@ -9,9 +9,11 @@ use futures::FutureExt;
 
 use super::Job;
 use crate::asks;
-use crate::channel::{Action, Body, Button, Card, Channel, ChannelError, MessageId, Outgoing};
-use crate::conversations::posts::{self, Post};
-use crate::conversations::{self, Content, Conversation, files};
+use crate::channel::{
+    Action, Body, Button, Card, Channel, ChannelError, MessageId, Outgoing, Place,
+};
+use crate::conversations::posts::{self, Pending, Post};
+use crate::conversations::{self, Content, files};
 use crate::operations::{Invitation, Verb};
 use crate::people::{self, Granted, Role};
 use crate::store::{AskId, ConversationId};
@@ -23,24 +25,16 @@ const SLOWEST_NOTE: Duration = Duration::from_secs(5);
 struct Courier<'c> {
     gateway: &'c Gateway,
     channel: Arc<dyn Channel>,
-    conversation: &'c Conversation,
+    conversation: ConversationId,
+    place: &'c Place,
 }
 
 impl Gateway {
     pub(super) async fn deliver(&self, id: ConversationId) -> Result<()> {
-        let (pending, conversation) = {
-            let db = &mut *self.store.read().await?;
-            let pending = posts::pending(db, id).await?;
-            if pending.is_empty() {
-                return Ok(());
-            }
-            (pending, conversations::get(db, id).await?)
-        };
-        let Some(channel) = self.memo.channels.led(conversation.place.platform) else {
-            return Ok(());
-        };
-        let courier = Courier { gateway: self, channel, conversation: &conversation };
-        for post in &pending {
+        let pending = posts::pending(&mut *self.store.read().await?, id).await?;
+        for Pending { post, place } in &pending {
+            let Some(channel) = self.memo.channels.led(place.platform) else { return Ok(()) };
+            let courier = Courier { gateway: self, channel, conversation: id, place };
             // Kept in the queue, a post that causes a panic would hold up its chat for good.
             let sent = AssertUnwindSafe(courier.send(post)).catch_unwind().await;
             let sent = match sent.unwrap_or_else(|_| Err(Error::refused("sending it crashed"))) {
@@ -85,11 +79,11 @@ impl Courier<'_> {
             }
             (Err(error), Content::File(file)) if *error != ChannelError::Closed => {
                 let text = prose::literal(&format!("I could not send {}: {error}.", file.name));
-                Post::text(text).queue(&mut tx, self.conversation).await?;
+                let conversation = conversations::get(&mut tx, self.conversation).await?;
+                Post::text(text).queue(&mut tx, &conversation).await?;
             }
             (Err(error), _) => {
-                let platform = self.conversation.place.platform;
-                tracing::warn!("{platform} did not take a message: {error}");
+                tracing::warn!("{} did not take a message: {error}", self.place.platform);
             }
         }
         post.sent(&mut tx, sent.as_ref().ok()).await?;
@@ -108,8 +102,8 @@ impl Courier<'_> {
                 return Ok(self.put(post, 0, Body::File(&file)).await);
             }
             Content::Card(ask) => {
-                let ask = asks::get(&mut *gateway.store.read().await?, *ask).await?;
-                Box::pin(gateway.card(ask, self.conversation.place.platform)).await?
+                let ask = gateway.stored_ask(*ask).await?;
+                Box::pin(gateway.card(ask, self.place.platform)).await?
             }
             Content::Pointer(ask) => self.pointer(*ask).await?,
             Content::Login(person) => {
@@ -140,7 +134,9 @@ impl Courier<'_> {
                 )
             }
             Content::Invitation(owner) => {
-                let granted = Granted(vec![self.conversation.agent.clone()]);
+                let here = conversations::get(&mut *gateway.store.read().await?, self.conversation)
+                    .await?;
+                let granted = Granted(vec![here.agent]);
                 let invitation =
                     gateway.invite(&gateway.actor(*owner).await?, Role::Member, granted).await?;
                 code_card(
@@ -180,7 +176,7 @@ impl Courier<'_> {
 
     /// Edits the post's message if it has one, else sends, and keeps trying while that can help.
     async fn put(&self, post: &Post, part: i64, body: Body<'_>) -> Result<MessageId, ChannelError> {
-        let (place, nonce) = (&self.conversation.place, format!("{}-{part}", post.id));
+        let (place, nonce) = (self.place, format!("{}-{part}", post.id));
         let (mut editing, mut pause) =
             (post.message.as_ref().filter(|_| part == 0), Duration::from_millis(250));
         loop {

@@ -45,10 +45,10 @@ impl Gateway {
     /// Opens the database and the vault, and leaves the agents and servers as they are stored.
     pub(crate) async fn attach(start: Start, database: Database) -> Result<Self> {
         let Start { home, config, master_key, address, adapter } = start;
-        let directory = Directory::load(&home.join("directory")).map_err(Error::refused)?;
+        let directory = Directory::in_home(&home).map_err(Error::refused)?;
         let store = Store::open(database).await?;
         let mut tx = store.write().await?;
-        let vault = Vault::open(&mut tx, master_key).await?;
+        let vault = Vault::open(tx.direct().await?, master_key).await?;
         Self::found(&mut tx).await?;
         tx.commit().await?;
 
@@ -103,7 +103,11 @@ impl Gateway {
         self.repeat(Duration::ZERO, |gateway| async move {
             gateway.memo.read_calls.added.notified().await;
             sleep(AUDIT_BATCH).await;
-            gateway.flush_calls().await
+            let flushed = gateway.flush_calls().await;
+            if flushed.is_err() {
+                sleep(RESCAN).await;
+            }
+            flushed
         });
         self.repeat(RESCAN, |gateway| async move { gateway.watch_addresses().await });
         self.repeat(Duration::from_hours(6), |gateway| async move {
@@ -150,7 +154,7 @@ impl Gateway {
     /// Says that this node lives, and takes up a master key to which another has rotated.
     async fn beat(&self) -> Result<()> {
         self.store.heartbeat().await?;
-        Ok(self.vault.settle_master_key(&mut *self.store.read().await?).await?)
+        Ok(self.vault.settle_master_key(self.store.read().await?.direct().await?).await?)
     }
 
     /// Runs `work` again and again, with a pause between, until the gateway stops. A panic costs one round.

@@ -131,7 +131,7 @@ impl Connection {
     }
 
     /// Whether more has changed than the times of its checks.
-    pub(crate) fn differs_from(&self, earlier: &Self) -> bool {
+    fn differs_from(&self, earlier: &Self) -> bool {
         let timeless = |facts: &Facts| {
             let untimed = |checked: Checked| Checked { at: Time::default(), ..checked };
             Facts {
@@ -179,9 +179,7 @@ pub(crate) async fn facts_for(
 
 /// How many connections are checked from time to time.
 pub(crate) async fn scheduled(db: &mut Db) -> Result<usize> {
-    let count: Option<i64> =
-        sql!("SELECT COUNT(*) FROM connections WHERE due_at < $1", Time::NEVER).value(db).await?;
-    Ok(count.and_then(|count| count.try_into().ok()).unwrap_or_default())
+    sql!("SELECT COUNT(*) FROM connections WHERE due_at < $1", Time::NEVER).count(db).await
 }
 
 /// The servers with a connection that is checked from time to time, but not by `soon`.
@@ -193,9 +191,17 @@ pub(crate) async fn unwatched(db: &mut Db, soon: Time) -> Result<Vec<ServerId>> 
 /// The connection that finds out for all whether the server is up: the first that is unreachable,
 /// else the first that is connected.
 pub(crate) async fn scout(db: &mut Db, server: ServerId) -> Result<Option<(Holder, State)>> {
-    let select = "SELECT holder, state FROM connections WHERE server = $1 AND state IN ($2, $3)
-                  ORDER BY state = $3, holder LIMIT 1";
-    sql!(select, server, State::Unreachable, State::Connected).one(db).await
+    let first = "SELECT holder, state FROM connections WHERE server = $1 AND state = $2 ORDER BY holder LIMIT 1";
+    match sql!(first, server, State::Unreachable).one(db).await? {
+        None => sql!(first, server, State::Connected).one(db).await,
+        down => Ok(down),
+    }
+}
+
+pub(crate) async fn is_down_for_others(db: &mut Db, own: &Connection) -> Result<bool> {
+    let other =
+        "SELECT holder FROM connections WHERE server = $1 AND state = $2 AND holder <> $3 LIMIT 1";
+    Ok(sql!(other, own.server, State::Unreachable, own.holder).value::<Holder>(db).await?.is_some())
 }
 
 pub(crate) async fn holders(db: &mut Db, server: ServerId) -> Result<Vec<(Holder, State)>> {
@@ -245,7 +251,20 @@ pub(crate) async fn save(tx: &mut Tx, connection: &Connection) -> Result<()> {
     let upsert = "INSERT INTO connections (server, holder, state, facts, tools, used_at, due_at)
                   VALUES ($1, $2, $3, $4, $5, $6, $7)
                   ON CONFLICT (server, holder) DO UPDATE SET state = $3, facts = $4, tools = $5, used_at = $6, due_at = $7";
-    sql!(upsert, server, holder, state, facts, tools, used_at, due_at).run(tx).await.map(drop)
+    sql!(upsert, server, holder, state, facts, tools, used_at, due_at).apply(tx).await
+}
+
+/// Empties the caches only if more than times has changed since it was read as `earlier`.
+pub(crate) async fn save_since(
+    tx: &mut Tx,
+    connection: &Connection,
+    earlier: &Connection,
+) -> Result<()> {
+    if connection.differs_from(earlier) {
+        save(tx, connection).await
+    } else {
+        save_times(tx, connection).await
+    }
 }
 
 /// Saves a connection in which only times have changed, and leaves the caches as they are.
@@ -255,13 +274,13 @@ pub(crate) async fn save_times(tx: &mut Tx, connection: &Connection) -> Result<(
         tx.signal(Signal::Due);
     }
     let update = "UPDATE connections SET facts = $3, due_at = $4 WHERE server = $1 AND holder = $2";
-    sql!(update, server, holder, facts, due_at).run(tx).await.map(drop)
+    sql!(update, server, holder, facts, due_at).apply(tx).await
 }
 
 /// Has those who waited out an outage checked again.
 pub(crate) async fn retry_unreachable(tx: &mut Tx, server: ServerId) -> Result<()> {
     let update = "UPDATE connections SET due_at = $3 WHERE server = $1 AND state = $2 AND due_at > $3 AND due_at < $4";
-    sql!(update, server, State::Unreachable, now(), Time::NEVER).run(tx).await.map(drop)
+    sql!(update, server, State::Unreachable, now(), Time::NEVER).apply(tx).await
 }
 
 /// Notes a call, and brings a check that had backed off forward to `check_by`.
@@ -273,7 +292,7 @@ pub(crate) async fn used(
 ) -> Result<()> {
     let update = "UPDATE connections SET used_at = $3,
                   due_at = CASE WHEN due_at > $4 AND due_at < $5 THEN $4 ELSE due_at END WHERE server = $1 AND holder = $2";
-    sql!(update, server, holder, now(), check_by, Time::NEVER).run(tx).await.map(drop)
+    sql!(update, server, holder, now(), check_by, Time::NEVER).apply(tx).await
 }
 
 /// Has the agent's connections that may depend on a named secret checked again.
@@ -281,7 +300,7 @@ pub(crate) async fn recheck(tx: &mut Tx, server: ServerId) -> Result<()> {
     tx.changed();
     tx.signal(Signal::Due);
     let update = "UPDATE connections SET state = $2, due_at = $3 WHERE server = $1";
-    sql!(update, server, State::Checking, now()).run(tx).await.map(drop)
+    sql!(update, server, State::Checking, now()).apply(tx).await
 }
 
 /// As [`recheck`], for those that another timeout may help.
@@ -289,7 +308,7 @@ pub(crate) async fn recheck_unreachable(tx: &mut Tx, server: ServerId) -> Result
     tx.changed();
     tx.signal(Signal::Due);
     let update = "UPDATE connections SET state = $2, due_at = $3 WHERE server = $1 AND state = $4";
-    sql!(update, server, State::Checking, now(), State::Unreachable).run(tx).await.map(drop)
+    sql!(update, server, State::Checking, now(), State::Unreachable).apply(tx).await
 }
 
 pub(crate) async fn remove(tx: &mut Tx, server: ServerId, holder: Holder) -> Result<bool> {

@@ -31,7 +31,7 @@ pub(crate) async fn give(
     tx.changed();
     let insert =
         "INSERT INTO consents (server, person, consent) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-    sql!(insert, server, person, consent).run(tx).await.map(drop)
+    sql!(insert, server, person, consent).apply(tx).await
 }
 
 /// Withdraws one person's answers, or with `None` everyone's.
@@ -42,7 +42,6 @@ pub(crate) async fn withdraw(
 ) -> Result<()> {
     tx.changed();
     sql!("DELETE FROM consents WHERE server = $1 AND ($2 IS NULL OR person = $2)", server, person)
-        .run(tx)
+        .apply(tx)
         .await
-        .map(drop)
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use connections::{Checked, Connection, Facts, Holder, State};
 pub use policy::{Policy, Writes};
-pub use spec::{App, Declaration, Sandbox, Spec, Target};
+pub use spec::{App, Declaration, LONGEST_TIMEOUT_SECONDS, Sandbox, Spec, Target};
 pub use template::{Reference, Template};
 pub use tools::{Change, KnownTool, Switch};
 
@@ -115,6 +115,19 @@ pub(crate) async fn of(db: &mut Db, agent: &AgentName) -> Result<Vec<Server>> {
     sql!("SELECT * FROM servers WHERE agent = $1 ORDER BY name", agent).all(db).await
 }
 
+/// The main agent's first.
+pub(crate) async fn all(db: &mut Db) -> Result<Vec<Server>> {
+    sql!("SELECT * FROM servers ORDER BY agent <> $1, agent, name", AgentName::default())
+        .all(db)
+        .await
+}
+
+pub(crate) fn name_taken(name: &ServerName) -> Error {
+    Error::Refused(format!(
+        "The agent already has another server named {name}. Choose a different name."
+    ))
+}
+
 pub(crate) async fn names(db: &mut Db, agent: &AgentName) -> Result<Vec<ServerName>> {
     sql!("SELECT name FROM servers WHERE agent = $1 ORDER BY name", agent).values(db).await
 }
@@ -133,10 +146,10 @@ pub(crate) async fn save(tx: &mut Tx, server: &Server) -> Result<()> {
     let Server { id, agent, name, source, spec, policy, learned } = server;
     let upsert = "INSERT INTO servers (id, agent, name, source, spec, policy, learned) VALUES ($1, $2, $3, $4, $5, $6, $7)
                   ON CONFLICT (id) DO UPDATE SET source = $4, spec = $5, policy = $6, learned = $7";
-    sql!(upsert, id, agent, name, source, spec, policy, learned).run(tx).await.map(drop)
+    sql!(upsert, id, agent, name, source, spec, policy, learned).apply(tx).await
 }
 
 pub(crate) async fn remove(tx: &mut Tx, id: ServerId) -> Result<()> {
     tx.changed();
-    sql!("DELETE FROM servers WHERE id = $1", id).run(tx).await.map(drop)
+    sql!("DELETE FROM servers WHERE id = $1", id).apply(tx).await
 }

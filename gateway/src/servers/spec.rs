@@ -12,6 +12,7 @@ use crate::people::ServerName;
 use crate::store::json_column;
 use crate::{Error, Result};
 
+pub const LONGEST_TIMEOUT_SECONDS: u32 = 86_400;
 /// An owner must be able to see all of an address on its card.
 const LONGEST_ADDRESS: usize = 1000;
 

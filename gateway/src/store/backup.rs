@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use sqlx::Connection;
-
+use super::db::Survives;
 use super::{Database, Db, Store, open, sql, transfer};
 use crate::{Error, Result};
 
@@ -24,7 +23,7 @@ pub(super) async fn write_backup(database: &Database, path: &Path) -> Result<()>
         ))
     };
     if path.exists() {
-        return Err(unwritable(std::io::ErrorKind::AlreadyExists.into()));
+        return Err(Error::Refused(format!("{} exists already. Name a new file.", path.display())));
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     let draft = tempfile::NamedTempFile::with_prefix_in("unfinished-backup-", folder);
@@ -48,10 +47,9 @@ async fn export(postgres: &mut Db, path: &Path) -> Result<()> {
     // A newer node may have changed the schema since this one started.
     open::migrate(postgres).await?;
     let tables = transfer::tables(&mut copy).await?;
-    let mut snapshot = postgres.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
-    let mut tx = copy.begin().await?;
-    transfer::replace_rows(&tables, &mut snapshot, &mut tx).await?;
-    tx.commit().await?;
-    snapshot.commit().await?;
-    Ok(copy.close().await?)
+    postgres.script("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
+    copy.begin(Survives::Crash).await?;
+    transfer::replace_rows(&tables, postgres, &mut copy).await?;
+    copy.commit(String::new).await?;
+    copy.close().await
 }

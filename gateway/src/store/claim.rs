@@ -15,7 +15,7 @@ pub(crate) async fn claim(tx: &mut Tx, name: &str) -> Result<bool> {
 pub(crate) async fn claim_anew(tx: &mut Tx, name: &str) -> Result<()> {
     let upsert =
         "INSERT INTO claims (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = $2";
-    sql!(upsert, name, now()).run(tx).await.map(drop)
+    sql!(upsert, name, now()).apply(tx).await
 }
 
 pub(crate) async fn claimed_at(db: &mut Db, name: &str) -> Result<Option<Time>> {

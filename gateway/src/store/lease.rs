@@ -75,12 +75,14 @@ impl Store {
 
     /// As [`Self::lease`], in a transaction of its own.
     pub async fn lease_now(&self, name: String) -> Result<Option<Lease>> {
-        if !self.is_shared() {
-            return Ok(Some(Lease::Unrivalled));
-        }
+        self.lease_into(&mut None, name).await
+    }
+
+    /// `held` has the lease before the commit, which goes through even if this is cancelled.
+    async fn lease_into(&self, held: &mut Option<Lease>, name: String) -> Result<Option<Lease>> {
         let mut tx = self.write().await?;
-        let lease = self.lease(&mut tx, name).await?;
-        tx.commit().await.map(|()| lease)
+        *held = self.lease(&mut tx, name).await?;
+        tx.commit().await.map(|()| held.clone())
     }
 
     /// Runs `work` when nothing else under `name` runs, here or on another node.
@@ -100,10 +102,7 @@ impl Store {
         }
         let mut held = Held(self, None);
         let lease = loop {
-            let mut tx = self.write().await?;
-            held.1 = self.lease(&mut tx, name.clone()).await?;
-            tx.commit().await?;
-            match held.1.clone() {
+            match self.lease_into(&mut held.1, name.clone()).await? {
                 Some(lease) => break lease,
                 None => tokio::time::sleep(RETRY).await,
             }

@@ -4,26 +4,22 @@ use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, AssertSqlSafe, Connection, SqlSafeStr};
+use sqlx::{AnyConnection, Connection, SqlSafeStr};
 use url::Url;
 use vault::Secret;
 
+use super::pool::Pool;
 use super::{Db, NodeId, Store, sql};
 use crate::{Error, Result};
 
-const MIGRATIONS: [(&str, &str); 3] = [
+const MIGRATIONS: [(&str, &str); 4] = [
     ("vault", vault::SCHEMA),
     ("gateway", include_str!("migrations/0002_gateway.sql")),
     ("audit filters", include_str!("migrations/0003_audit_filters.sql")),
+    ("indexes", include_str!("migrations/0004_indexes.sql")),
 ];
-
-/// A checkpoint holds up every write while the disk syncs, so one is made per 16 MB and not per 4.
-const SQLITE_SETUP: &str =
-    "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 4000";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Database {
@@ -34,12 +30,10 @@ pub enum Database {
 impl Store {
     pub async fn open(database: Database) -> Result<Self> {
         let node = rand::random_range(1..NodeId::MAX);
-        if matches!(database, Database::Postgres(_)) {
-            // A pool would keep trying, and then say only that it timed out.
-            database.connect().await?.close().await?;
-        }
-        let (writer, readers) = (database.pool(1, node)?, database.pool(4, node)?);
-        migrate(&mut *writer.acquire().await?).await?;
+        let (writer, readers) = (Pool::new(&database, node, 1)?, Pool::new(&database, node, 4)?);
+        // Trying again would end in a timeout, which hides the cause.
+        let first = writer.get_once().await;
+        migrate(&mut *first.map_err(|cause| database.unreachable(cause))?).await?;
         let (signals, locks) = (Arc::default(), super::lease::Locks::default());
         let store = Self { writer, readers, database, node, signals, locks };
         if store.is_shared() {
@@ -63,37 +57,20 @@ impl Database {
 
     /// A connection outside the pools, for work that takes long.
     pub(super) async fn connect(&self) -> Result<Db> {
-        Db::connect(self.address()?.expose()).await.map_err(|cause| match self {
-            Self::Sqlite(_) => cause.into(),
-            Self::Postgres(_) => {
-                Error::Refused(format!("PostgreSQL cannot be reached: {cause}. Check database_url"))
-            }
-        })
+        self.dial().await.map_err(|cause| self.unreachable(cause))
     }
 
-    fn pool(&self, size: u32, node: NodeId) -> Result<AnyPool> {
-        let options =
-            AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(20));
-        let (options, setup) = match self {
-            // A node that froze while it held the turn to write would stop all the others.
-            Self::Postgres(_) => (
-                options,
-                format!(
-                    "SET application_name = 'switchboard {node}';
-                     SET idle_in_transaction_session_timeout = {}",
-                    super::node::SILENCE.as_millis()
-                ),
-            ),
-            Self::Sqlite(_) => (
-                options.test_before_acquire(false).idle_timeout(None).max_lifetime(None),
-                SQLITE_SETUP.to_owned(),
-            ),
-        };
-        let options = options.after_connect(move |db, _| {
-            let setup = sqlx::raw_sql(AssertSqlSafe(setup.clone()));
-            Box::pin(async move { setup.execute(db).await.map(drop) })
-        });
-        Ok(options.connect_lazy(self.address()?.expose())?)
+    pub(super) async fn dial(&self) -> Result<Db> {
+        Ok(Db::new(AnyConnection::connect(self.address()?.expose()).await?, self))
+    }
+
+    fn unreachable(&self, error: Error) -> Error {
+        match (self, error) {
+            (Self::Postgres(_), Error::Store(cause)) => {
+                Error::Refused(format!("PostgreSQL cannot be reached: {cause}. Check database_url"))
+            }
+            (_, error) => error,
+        }
     }
 
     /// Creates SQLite's file if there is none.
@@ -122,7 +99,7 @@ pub(super) async fn migrate(db: &mut Db) -> Result<()> {
     });
     let migrator = Migrator::with_migrations(migrations.collect());
     // The future of `run` is not `Send` for a borrowed connection.
-    migrator.run_direct(None, db, false).await.map_err(|error| match error {
+    migrator.run_direct(None, db.direct().await?, false).await.map_err(|error| match error {
         MigrateError::VersionMissing(version) => Error::Refused(format!(
             "the database has schema version {version}, from a newer Switchboard; this one knows up to {}. \
              Upgrade Switchboard, or restore a backup",

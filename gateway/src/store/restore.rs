@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use sqlx::Connection;
 use vault::{MasterKey, Vault};
 
+use super::db::Survives;
 use super::{Database, Db, backup, open, sql, transfer};
 use crate::clock::now;
 use crate::{Error, Result};
@@ -31,7 +31,7 @@ pub(crate) async fn restore(
     take_copy(backup, &copy).map_err(Error::refused).map_err(refused)?;
     let mut vetted = vet(&copy, master).await.map_err(refused)?;
     amend(&mut vetted).await.map_err(refused)?;
-    vetted.close().await.map_err(Error::from).map_err(refused)?;
+    vetted.close().await.map_err(refused)?;
 
     let earlier = home.join(format!("switchboard.before-{}.db", now().0));
     match database {
@@ -68,7 +68,7 @@ async fn vet(copy: &Path, master: MasterKey) -> Result<Db> {
     let damaged = || Error::refused("it is damaged, or is not a Switchboard backup");
     let mut db = whole.await.ok_or_else(damaged)?;
     open::migrate(&mut db).await?;
-    Vault::open(&mut db, master).await?;
+    Vault::open(db.direct().await?, master).await?;
     Ok(db)
 }
 
@@ -98,12 +98,13 @@ async fn import(copy: &Path, database: &Database, earlier: &Path) -> Result<()> 
         return Err(Error::refused("a node still runs on this database. Stop every node first"));
     }
     open::migrate(&mut postgres).await?;
-    let mut tx = postgres.begin_with(super::TURN_TO_WRITE).await?;
-    if sql!("SELECT id FROM vault_keys").value::<i64>(&mut tx).await?.is_some() {
+    postgres.begin(Survives::PowerCut).await?;
+    if sql!("SELECT id FROM vault_keys").value::<i64>(&mut postgres).await?.is_some() {
         backup::write_backup(database, earlier).await?;
     }
     let mut source = Database::Sqlite(copy.into()).connect().await?;
-    transfer::replace_rows(&transfer::tables(&mut source).await?, &mut source, &mut tx).await?;
+    transfer::replace_rows(&transfer::tables(&mut source).await?, &mut source, &mut postgres)
+        .await?;
     source.close().await?;
-    Ok(tx.commit().await?)
+    postgres.commit(String::new).await
 }

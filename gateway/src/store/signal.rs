@@ -8,7 +8,7 @@ use tokio::sync::broadcast;
 use tokio::time::timeout;
 
 use super::node::SILENCE;
-use super::{AskId, ConversationId, Database, Db, NodeId, PersonId, Store, sql};
+use super::{AskId, ConversationId, Database, Db, NodeId, PersonId, Store};
 use crate::Result;
 
 const CHANNEL: &str = "switchboard";
@@ -68,12 +68,17 @@ impl Subscription {
         }
     }
 
+    /// For a listener that is about to read everything anew, which covers the signals so far.
+    pub fn skip_backlog(&mut self) {
+        self.0 = self.0.resubscribe();
+    }
+
     /// Waits for a signal that is `wanted`, or for word that one may have been missed.
     pub async fn wait_for(&mut self, wanted: impl Fn(Signal) -> bool) {
         loop {
             let signal = self.next().await;
             if signal == Signal::Missed || wanted(signal) {
-                return;
+                return self.skip_backlog();
             }
         }
     }
@@ -132,19 +137,17 @@ impl Drop for Hearing<'_> {
     }
 }
 
-pub(super) async fn tell_other_nodes(db: &mut Db, node: NodeId, signals: &[Signal]) -> Result<()> {
+/// The statements that pass `signals` on to the other nodes.
+pub(super) fn notices(node: NodeId, signals: &[Signal]) -> String {
     // A notification holds 8,000 bytes.
-    for some in signals.chunks(100) {
-        notify(db, node, some).await?;
-    }
-    Ok(())
+    signals.chunks(100).map(|some| notice(node, some)).collect()
 }
 
 pub(super) async fn pulse(db: &mut Db, node: NodeId) -> Result<()> {
-    notify(db, node, &[]).await
+    db.script(notice(node, &[])).await
 }
 
-async fn notify(db: &mut Db, node: NodeId, signals: &[Signal]) -> Result<()> {
-    let payload = serde_json::json!((node, signals)).to_string();
-    sql!("SELECT pg_notify($1, $2)::TEXT", CHANNEL, payload).run(db).await.map(drop)
+/// A signal is a name and numbers, so nothing in it can end the literal.
+fn notice(node: NodeId, signals: &[Signal]) -> String {
+    format!("NOTIFY {CHANNEL}, '{}';", serde_json::json!((node, signals)))
 }

@@ -1,9 +1,12 @@
 //! One statement with its arguments, in the dialect that SQLite and PostgreSQL share.
 
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::{Any, Arguments, Decode, Encode, FromRow, Row, Type};
+use std::fmt::Write;
 
-use super::Db;
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::query::Query;
+use sqlx::{Any, Arguments, AssertSqlSafe, Decode, Encode, FromRow, Row, Type};
+
+use super::{Db, Tx};
 use crate::Result;
 
 /// `sql!("SELECT … WHERE id = $1", id).one(db)`
@@ -42,7 +45,12 @@ impl Sql {
 
     /// Says whether any row was touched.
     pub async fn run(self, db: &mut Db) -> Result<bool> {
-        Ok(sqlx::query_with(self.text, self.arguments?).execute(db).await?.rows_affected() > 0)
+        Ok(db.send(self).await?.touched > 0)
+    }
+
+    /// For a change whose result is not needed. If it fails, that may show only at the commit.
+    pub async fn apply(self, tx: &mut Tx) -> Result<()> {
+        tx.hold(self).await
     }
 
     pub async fn all<T: for<'r> FromRow<'r, AnyRow>>(self, db: &mut Db) -> Result<Vec<T>> {
@@ -68,7 +76,35 @@ impl Sql {
         Ok(self.values(db).await?.pop())
     }
 
+    /// For `SELECT COUNT(*)`.
+    pub async fn count(self, db: &mut Db) -> Result<usize> {
+        let count: Option<i64> = self.value(db).await?;
+        Ok(count.and_then(|count| count.try_into().ok()).unwrap_or_default())
+    }
+
     async fn rows(self, db: &mut Db) -> Result<Vec<AnyRow>> {
-        Ok(sqlx::query_with(self.text, self.arguments?).fetch_all(db).await?)
+        Ok(db.send(self).await?.rows)
+    }
+
+    /// One query of `earlier` and then this, with the placeholders numbered through.
+    pub(super) fn after(self, earlier: Vec<Self>) -> Result<Query<'static, Any, AnyArguments>> {
+        if earlier.is_empty() {
+            return Ok(sqlx::query_with(self.text, self.arguments?));
+        }
+        let (mut text, mut arguments) = (String::with_capacity(1024), AnyArguments::default());
+        for statement in earlier.into_iter().chain([self]) {
+            let mut pieces = statement.text.split('$');
+            text.extend(pieces.next());
+            for piece in pieces {
+                let rest = piece.trim_start_matches(|it: char| it.is_ascii_digit());
+                let _ = match piece[..piece.len() - rest.len()].parse::<usize>() {
+                    Ok(place) => write!(text, "${}{rest}", arguments.len() + place),
+                    Err(_) => write!(text, "${piece}"),
+                };
+            }
+            text.push(';');
+            arguments.values.0.append(&mut statement.arguments?.values.0);
+        }
+        Ok(sqlx::query_with(AssertSqlSafe(text), arguments))
     }
 }

@@ -38,12 +38,12 @@ pub(super) async fn tables(sqlite: &mut Db) -> Result<Vec<Table>> {
 /// Replaces the rows in `to` with those in `from`. Each is in a transaction of the caller's.
 pub(super) async fn replace_rows(tables: &[Table], from: &mut Db, to: &mut Db) -> Result<()> {
     for table in tables.iter().rev() {
-        sqlx::query(AssertSqlSafe(format!("DELETE FROM {}", table.name))).execute(&mut *to).await?;
+        to.script(format!("DELETE FROM {}", table.name)).await?;
     }
     for table in tables {
         let select = format!("SELECT {} FROM {}", table.column_names(), table.name);
         let is_heavy = table.columns.iter().any(|column| column.kind == "BYTEA");
-        let rows = sqlx::query(AssertSqlSafe(select)).fetch(&mut *from);
+        let rows = sqlx::query(AssertSqlSafe(select)).fetch(from.direct().await?);
         let mut batches = rows.try_chunks(if is_heavy { 1 } else { ROWS_AT_ONCE });
         while let Some(batch) = batches.next().await {
             table.insert(to, &batch.map_err(|cut_short| cut_short.1)?).await?;
@@ -72,7 +72,7 @@ impl Table {
         }
         let places = super::placeholders(rows.len(), self.columns.len());
         let insert = format!("INSERT INTO {} ({}) VALUES {places}", self.name, self.column_names());
-        sqlx::query_with(AssertSqlSafe(insert), values).execute(db).await?;
+        sqlx::query_with(AssertSqlSafe(insert), values).execute(db.direct().await?).await?;
         Ok(())
     }
 }

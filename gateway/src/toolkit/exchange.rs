@@ -132,25 +132,7 @@ impl Reply {
         }
         let declared = self.header(&CONTENT_TYPE).and_then(|value| value.split(';').next());
         let media_type = declared.unwrap_or("application/octet-stream").to_owned();
-        let name = format!("file.{}", ending(&media_type));
+        let name = format!("file.{}", File::ending(&media_type).unwrap_or("bin"));
         Content::File(File { name, media_type, bytes: self.body })
     }
-}
-
-/// The ending by which a person's computer knows what opens the file.
-fn ending(media_type: &str) -> &str {
-    let subtype = media_type.rsplit('/').next().unwrap_or_default();
-    match subtype.trim_start_matches("vnd.openxmlformats-officedocument.") {
-        "wordprocessingml.document" => "docx",
-        "spreadsheetml.sheet" => "xlsx",
-        "presentationml.presentation" => "pptx",
-        short if (1..5).contains(&short.len()) && short.chars().all(char::is_alphanumeric) => short,
-        _ => "bin",
-    }
-}
-
-#[test]
-fn a_download_is_named_after_its_type() {
-    let sheet = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
-    assert_eq!([sheet, "application/pdf", "image/.."].map(ending), ["xlsx", "pdf", "bin"]);
 }

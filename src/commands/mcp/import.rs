@@ -4,14 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use gateway::config::{self, Import, Imported, Skipped, Taken};
+use gateway::operations::ServerView;
 use gateway::people::ServerName;
 use gateway::prose::count;
-use gateway::servers::Declaration;
+use gateway::servers::{Declaration, Sandbox, Target};
 use indicatif::ProgressIterator;
 use web::api::{Entered, Request};
 
 use crate::commands::Context;
-use crate::output::say;
+use crate::output::{note, say};
 
 pub async fn import(context: &Context, file: &Path) -> Result<()> {
     let mut import = Import::read(file, taken(context).await?)?;
@@ -35,9 +36,19 @@ pub async fn rehearse(context: &Context, file: &Path) -> Result<()> {
 }
 
 pub async fn export(context: &Context) -> Result<()> {
-    let servers = context.servers().await?.into_iter();
-    let declared: Vec<_> =
-        servers.map(|it| Declaration { name: it.name, spec: it.spec, policy: it.policy }).collect();
+    let (external, servers): (Vec<_>, Vec<_>) =
+        context.servers().await?.into_iter().partition(|it| {
+            matches!(it.spec.target, Target::Command { sandbox: Sandbox::External, .. })
+        });
+    for ServerView { name, .. } in external {
+        note(format_args!(
+            "{name} is left out: it is an outside package, and would be imported with a wider sandbox."
+        ));
+    }
+    let declared: Vec<_> = servers
+        .into_iter()
+        .map(|it| Declaration { name: it.name, spec: it.spec, policy: it.policy })
+        .collect();
     say(format_args!("{:#}", config::export(&declared)));
     Ok(())
 }
@@ -86,7 +97,7 @@ fn report(import: &Import, verb: &str) -> String {
     );
     lines.extend(import.notes.iter().cloned());
     lines.push(format!(
-        "\n{verb} {}, and skipped {}.",
+        "\n{verb} {}. Skipped: {}.",
         count(import.servers.len(), "server"),
         import.skipped.len()
     ));

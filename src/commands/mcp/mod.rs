@@ -11,12 +11,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use gateway::operations::ServerView;
+use gateway::operations::{Schemas, ServerView};
 use gateway::people::ServerName;
 use web::api::Request;
 
 use super::Context;
-use crate::output::waiting;
+use crate::output::{Output, waiting};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -84,10 +84,12 @@ impl Command {
 }
 
 impl Context {
+    /// Only JSON output shows the tools' schemas.
     async fn servers(&self) -> Result<Vec<ServerView>> {
+        let schemas = if self.output == Output::Json { Schemas::With } else { Schemas::Without };
         waiting(
             "Listing the servers",
-            self.client()?.send(Request::Servers { agent: self.agent() }),
+            self.client()?.send(Request::Servers { agent: self.agent(), schemas }),
         )
         .await
     }

@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use gateway::operations::{ServerView, ToolView};
 use gateway::people::ServerName;
-use gateway::prose::{count, label, sentence};
+use gateway::prose::{count, label, sentence, words};
 use gateway::screening::Remark;
 use gateway::servers::{Checked, State};
 use serde_json::json;
 
 use crate::commands::Context;
-use crate::output::{or_dash, table, waiting, words};
+use crate::output::{or_dash, table, waiting};
 
 const CHECKS_AT_ONCE: usize = 16;
 const NO_SERVERS: &str =

@@ -13,11 +13,12 @@ use axum::{Json, Router};
 use gateway::people::Via;
 use gateway::{Error, Gateway};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 pub use crate::mcp::handler::result as mcp_result;
 pub use asks::{Asking, Step};
-pub use request::{AuditLine, ClientToken, Entered, Invitation, Login, NewToken, Request};
+pub use request::{
+    AuditLine, ClientToken, Entered, Invitation, Login, NewToken, Request, claude_command,
+};
 
 pub const PATH: &str = "/api";
 
@@ -37,7 +38,7 @@ pub fn router(gateway: Gateway) -> Router {
 async fn answer(
     State(gateway): State<Gateway>,
     request: axum::extract::Request,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Response, Refusal> {
     let bearer = crate::guard::bearer(request.headers());
     let operator = gateway.authenticate(&bearer).await?.filter(|actor| actor.via == Via::Operator);
     let operator = operator.ok_or_else(|| Refusal {
@@ -50,7 +51,7 @@ async fn answer(
             error: "The request is not one of the API's operations, or is larger than 2 MB.".into(),
             status: rejection.status(),
         })?;
-    Ok(Json(Box::pin(request.run(&gateway, &operator)).await?))
+    Ok(Box::pin(request.run(&gateway, &operator)).await?)
 }
 
 impl From<Error> for Refusal {

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use axum::Json;
+use axum::response::{IntoResponse, Response};
 use gateway::clock::Time;
 use gateway::config::ServerTable;
-use gateway::operations::{Progress, Wanted};
+use gateway::operations::{Progress, Schemas, Wanted};
 use gateway::people::{Access, Actor, AgentName, Granted, Purpose, Role, ServerName, TokenId};
 use gateway::{AskId, Gateway, Result, audit};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use url::Url;
 use vault::Secret;
 
@@ -56,6 +58,8 @@ pub enum Request {
     },
     Servers {
         agent: AgentName,
+        #[serde(default)]
+        schemas: Schemas,
     },
     CheckServer {
         agent: AgentName,
@@ -144,6 +148,13 @@ pub struct AuditLine {
     pub row: audit::Row,
 }
 
+/// How a token is given to Claude Code.
+pub fn claude_command(token: &str, url: &Url) -> String {
+    format!(
+        r#"claude mcp add --transport http switchboard {url} --header "Authorization: Bearer {token}""#
+    )
+}
+
 impl Serialize for Entered {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.0.expose())
@@ -151,63 +162,73 @@ impl Serialize for Entered {
 }
 
 impl Request {
-    pub(super) async fn run(self, gateway: &Gateway, actor: &Actor) -> Result<Value> {
+    pub(super) async fn run(self, gateway: &Gateway, actor: &Actor) -> Result<Response> {
         Ok(match self {
-            Self::Login => json!(Login { url: gateway.login_link(actor).await?.expose().into() }),
+            Self::Login => answer(&Login { url: gateway.login_link(actor).await?.expose().into() }),
             Self::Pair { role, agent } => {
                 let invitation = gateway.invite(actor, role, Granted(vec![agent])).await?;
                 let links = invitation
                     .links
                     .iter()
                     .map(|link| (link.platform.to_string(), link.url.expose().into()));
-                json!(Invitation { code: invitation.code.expose().into(), links: links.collect() })
+                answer(&Invitation {
+                    code: invitation.code.expose().into(),
+                    links: links.collect(),
+                })
             }
-            Self::Reload => json!(gateway.reload_file().await?),
-            Self::Rotate { key } => json!(gateway.rotate(actor, key).await?),
-            Self::BackUp { file } => json!(gateway.back_up(actor, &file).await?),
-            Self::Doctor => json!(Box::pin(gateway.examine(actor)).await?),
-            Self::Audit { filter } => json!(audit_lines(gateway, actor, filter).await?),
-            Self::Secrets { agent } => json!(gateway.secrets(actor, &agent).await?),
+            Self::Reload => answer(&gateway.reload_file().await?),
+            Self::Rotate { key } => answer(&gateway.rotate(actor, key).await?),
+            Self::BackUp { file } => answer(&gateway.back_up(actor, &file).await?),
+            Self::Doctor => answer(&Box::pin(gateway.examine(actor)).await?),
+            Self::Audit { filter } => answer(&audit_lines(gateway, actor, filter).await?),
+            Self::Secrets { agent } => answer(&gateway.secrets(actor, &agent).await?),
             Self::SetSecret { agent, name, value } => {
-                json!(gateway.set_secret(actor, &agent, &name, &value.0).await?)
+                answer(&gateway.set_secret(actor, &agent, &name, &value.0).await?)
             }
             Self::RemoveSecret { agent, name } => {
-                json!(gateway.remove_secret(actor, &agent, &name).await?)
+                answer(&gateway.remove_secret(actor, &agent, &name).await?)
             }
-            Self::Tokens => json!(client_tokens(gateway, actor).await?),
+            Self::Tokens => answer(&client_tokens(gateway, actor).await?),
             Self::CreateToken { agent, label, access } => {
                 let token = gateway.create_token(actor, &agent, &label, access).await?;
-                let mut url = gateway.base_url().await?;
-                url.set_path("/mcp");
-                json!(NewToken { token: token.expose().into(), url })
+                let url = gateway.mcp_url().await?;
+                answer(&NewToken { token: token.expose().into(), url })
             }
-            Self::RevokeToken { id } => json!(gateway.revoke_token(actor, id).await?),
-            Self::Servers { agent } => json!(gateway.listed_servers(actor, &agent).await?),
+            Self::RevokeToken { id } => answer(&gateway.revoke_token(actor, id).await?),
+            Self::Servers { agent, schemas } => {
+                answer(&gateway.listed_servers(actor, &agent, schemas).await?)
+            }
             Self::CheckServer { agent, name } => {
-                json!(gateway.check_now(actor, &agent, &name).await?)
+                answer(&gateway.check_now(actor, &agent, &name).await?)
             }
             Self::AddServer { agent, name, server } => {
-                json!(gateway.add_server(actor, &agent, server.declare(&name)?).await?.name)
+                answer(&gateway.add_server(actor, &agent, server.declare(&name)?).await?.name)
             }
             Self::RemoveServer { agent, name } => {
-                json!(gateway.remove_server(actor, &agent, &name).await?)
+                answer(&gateway.remove_server(actor, &agent, &name).await?)
             }
             Self::Connect { agent, wanted } => {
-                json!(gateway.connect(actor, &agent, wanted, None).await?)
+                answer(&gateway.connect(actor, &agent, wanted, None).await?)
             }
             Self::Disconnect { agent, name } => {
-                json!(gateway.disconnect(actor, &agent, &name).await?)
+                answer(&gateway.disconnect(actor, &agent, &name).await?)
             }
             Self::Call { agent, tool, arguments } => {
-                json!(gateway.call_tool(actor, &agent, &tool, arguments).await?)
+                answer(&gateway.call_tool(actor, &agent, &tool, arguments).await?)
             }
-            Self::AwaitCall { ask } => json!(gateway.await_call(actor, ask, LONGEST_WAIT).await?),
-            Self::WatchAsk { ask, past } => json!(asks::watch(gateway, actor, ask, past).await?),
-            Self::Submit { ask, values } => json!(asks::submit(gateway, actor, ask, values).await?),
-            Self::Tap { data } => json!(gateway.tap(actor, &data).await.map(drop)?),
-            Self::Reply { text } => json!(gateway.take_reply(actor, &text.0).await?),
+            Self::AwaitCall { ask } => answer(&gateway.await_call(actor, ask, LONGEST_WAIT).await?),
+            Self::WatchAsk { ask, past } => answer(&asks::watch(gateway, actor, ask, past).await?),
+            Self::Submit { ask, values } => {
+                answer(&asks::submit(gateway, actor, ask, values).await?)
+            }
+            Self::Tap { data } => answer(&gateway.tap(actor, &data).await.map(drop)?),
+            Self::Reply { text } => answer(&gateway.take_reply(actor, &text.0).await?),
         })
     }
+}
+
+fn answer(data: &impl Serialize) -> Response {
+    Json(data).into_response()
 }
 
 async fn audit_lines(

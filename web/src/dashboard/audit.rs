@@ -4,6 +4,7 @@ use askama::Template;
 use axum_extra::extract::Form;
 use gateway::audit::{Action, Filter, Outcome, Row};
 use gateway::operations::PersonView;
+use gateway::prose::words;
 use serde::Serialize;
 
 use super::Frame;
@@ -63,8 +64,4 @@ impl Audit {
 /// As a filter spells it.
 fn name(variant: &impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
-}
-
-fn words(variant: &impl Serialize) -> String {
-    name(variant).replace('_', " ")
 }

@@ -60,6 +60,7 @@ async fn start(visit: Visit) -> Reply {
 }
 
 async fn begin(visit: Visit, mut message: Message) -> Reply {
+    Gateway::check_uploads(&message.files)?;
     let agent = message.agent.take().unwrap_or_else(|| visit.actor.person.first_agent());
     let id = visit.gateway.new_thread(&visit.actor, &agent).await?;
     say(visit, Path(id), message).await
@@ -87,8 +88,8 @@ async fn file(visit: Visit, Path(id): Path<FileId>) -> Reply {
     } else {
         ("application/octet-stream", "attachment")
     };
-    let name: String = url::form_urlencoded::byte_serialize(file.name.as_bytes()).collect();
-    let disposition = format!("{disposition}; filename*=UTF-8''{}", name.replace('+', "%20"));
+    let Ok(name) = askama::filters::urlencode_strict(&file.name);
+    let disposition = format!("{disposition}; filename*=UTF-8''{name}");
     Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &disposition)], file.bytes).into_response())
 }
 

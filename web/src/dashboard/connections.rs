@@ -10,15 +10,13 @@ use gateway::Gateway;
 use gateway::operations::{Connecting, Holding, ServerView, ToolSummary, Wanted};
 use gateway::people::{AgentName, ServerName};
 use gateway::screening::Effect;
-use gateway::servers::{Source, State, Switch, Target, Writes};
+use gateway::servers::{LONGEST_TIMEOUT_SECONDS, Source, State, Switch, Target, Writes};
 use serde::Deserialize;
 
 use super::outcome::Outcome;
 use super::{Chosen, Frame};
 use crate::reply::{Reply, page, see};
 use crate::visit::Visit;
-
-const LONGEST_TIMEOUT_SECONDS: u64 = 3600;
 
 #[derive(Deserialize)]
 pub struct Named {
@@ -106,7 +104,8 @@ async fn change(visit: Visit, Path(named): Path<Named>, Form(setting): Form<Sett
         gateway.change_policy(actor, agent, server, |policy| policy.writes = writes).await?;
         return Ok(see(&named.path()));
     }
-    if setting.timeout_seconds.is_some_and(|it| !(1..=LONGEST_TIMEOUT_SECONDS).contains(&it)) {
+    if setting.timeout_seconds.is_some_and(|it| !(1..=LONGEST_TIMEOUT_SECONDS.into()).contains(&it))
+    {
         let why = format!("A timeout is from 1 to {LONGEST_TIMEOUT_SECONDS} seconds.");
         return Err(crate::reply::Problem::invalid(why));
     }

@@ -39,7 +39,7 @@ struct Listener {
 pub async fn stream(visit: Visit, Query(watched): Query<Watched>) -> Reply {
     let (gateway, signals) = (visit.gateway.clone(), visit.gateway.subscribe());
     let chat = match watched.chat {
-        Some(id) => Some(gateway.thread(&visit.actor, id).await?.conversation),
+        Some(id) => Some(gateway.own_thread(&visit.actor, id).await?),
         None => None,
     };
     let listener = Listener { visit, signals, chat, draft: Draft::default(), calls: watched.calls };
@@ -60,7 +60,7 @@ impl Listener {
         let chat = self.chat.as_ref().map(|chat| chat.id);
         loop {
             let event = match self.signals.next().await {
-                Signal::Changed | Signal::Missed => Some(bare("changed")),
+                Signal::Changed | Signal::Missed => Some(self.anew()),
                 Signal::Ask(_, person) if person == self.visit.actor.person.id => {
                     Some(bare("changed"))
                 }
@@ -68,9 +68,7 @@ impl Listener {
                 Signal::Draft(id) if Some(id) == chat => self.redraft(id).await,
                 Signal::Calls if self.calls => {
                     tokio::time::sleep(CALLS_INTERVAL).await;
-                    // The one fetch that follows covers whatever came meanwhile.
-                    self.signals = self.visit.gateway.subscribe();
-                    Some(bare("changed"))
+                    Some(self.anew())
                 }
                 _ => None,
             };
@@ -80,6 +78,12 @@ impl Listener {
                 return event.filter(|_| may_watch);
             }
         }
+    }
+
+    /// The one fetch that follows covers whatever else has come.
+    fn anew(&mut self) -> Event {
+        self.signals.skip_backlog();
+        bare("changed")
     }
 
     async fn redraft(&mut self, id: ConversationId) -> Option<Event> {

@@ -47,12 +47,7 @@ fn snippets(token: &Secret, url: &Url) -> [(&'static str, String); 4] {
     let bearer = format!("Bearer {}", token.expose());
     let server = json!({"type": "http", "url": url, "headers": {"Authorization": bearer}});
     [
-        (
-            "Claude Code",
-            format!(
-                r#"claude mcp add --transport http switchboard {url} --header "Authorization: {bearer}""#
-            ),
-        ),
+        ("Claude Code", crate::api::claude_command(token.expose(), url)),
         (
             "Cursor: ~/.cursor/mcp.json",
             format!("{:#}", json!({"mcpServers": {"switchboard": server}})),

@@ -116,6 +116,6 @@ impl Trial {
 }
 
 fn try_path(named: &Named, tool: &str) -> String {
-    let tool: String = url::form_urlencoded::byte_serialize(tool.as_bytes()).collect();
+    let Ok(tool) = askama::filters::urlencode_strict(tool);
     format!("{}/try?tool={tool}", named.path())
 }

@@ -1,8 +1,10 @@
 //! An MCP client, known by its token.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use futures::{Stream, StreamExt, stream};
 use gateway::people::{Actor, Via};
-use gateway::{ClientTool, Gateway, Result, Signal};
+use gateway::{Gateway, Result, Signal};
 use vault::Secret;
 
 #[derive(Clone)]
@@ -37,8 +39,10 @@ impl Client {
         changes.take_until(async move { gateway.stopping().await })
     }
 
-    async fn tools_now(&self) -> Option<Vec<ClientTool>> {
+    /// A hash, so that a listening client costs no copy of every schema.
+    async fn tools_now(&self) -> Option<u64> {
         let actor = self.gateway.authenticate(&self.token).await.ok()??;
-        self.gateway.client_tools(&actor).await.ok()
+        let tools = self.gateway.client_tools(&actor).await.ok()?;
+        Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(tools))
     }
 }

@@ -46,7 +46,9 @@ pub(super) fn read(fields: &Value, notes: &mut Vec<String>) -> Result<ServerTabl
         }
     }
     if ours.contains_key("id") {
-        ours.retain(|key, _| !matches!(key.as_str(), "url" | "transport" | "command" | "args"));
+        ours.retain(|key, _| {
+            !matches!(key.as_str(), "url" | "transport" | "command" | "args" | "network" | "env")
+        });
     }
     serde_json::from_value(ours.into()).map_err(|error| without_values(&error.to_string()))
 }

@@ -56,7 +56,7 @@ async fn a_stuck_server_fails_alone() {
     client.dial.timeout = Duration::from_millis(20);
     assert_eq!(client.write().await, Err(McpError::TimedOut(client.dial.timeout)));
     stuck.go_silent();
-    client.sessions.close("main/");
+    client.sessions.close("main/notes");
     let silent = McpError::Unreachable("it did not answer within 20ms".into());
     assert_eq!(client.write().await, Err(silent));
 }

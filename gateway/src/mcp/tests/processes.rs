@@ -84,7 +84,7 @@ async fn descendants_end_with_a_closed_session_and_with_a_handshake_that_is_give
     let lifeline = Lifeline::new(one.path()).await;
     let client = shell(STDIO_SERVER, &[], Confinement::None);
     client.run(&lifeline.fork()).await.unwrap();
-    client.sessions.close("main/");
+    client.sessions.close("main/notes");
     lifeline.ends().await;
 
     let mut lifeline = Lifeline::new(two.path()).await;

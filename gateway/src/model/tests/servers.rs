@@ -31,10 +31,15 @@ fn a_provider_has_one_name_in_files_and_messages() {
 
 #[test]
 fn the_environment_gives_the_first_key_and_the_address_that_goes_with_it() {
-    let read = |set: &[(&str, &str)]| {
+    let attempt = |set: &[(&str, &str)]| {
         Settings::from_environment(|name| Some(set.iter().find(|pair| pair.0 == name)?.1.into()))
     };
+    let read = |set: &[(&str, &str)]| attempt(set).unwrap();
     assert_eq!(read(&[]), None);
+    for mistyped in ["localhost:8080/v1", "a.test/v1"] {
+        let set = [("OPENAI_API_KEY", "k"), ("OPENAI_BASE_URL", mistyped), ("GROQ_API_KEY", "k")];
+        assert_eq!(attempt(&set), Err("OPENAI_BASE_URL".into()));
+    }
     let own = read(&[("ANTHROPIC_API_KEY", " "), ("OPENAI_API_KEY", "k\n")]).unwrap();
     assert_eq!((own.key(), own.format()), (Some("k"), settings::Format::Responses));
     let local = read(&[("OPENAI_API_KEY", "k"), ("OPENAI_BASE_URL", "http://a.test/v1")]).unwrap();

@@ -45,9 +45,7 @@ async fn show(visit: Visit) -> Reply {
 
 async fn create(Visit { gateway, actor, .. }: Visit, Form(wanted): Form<Wanted>) -> Reply {
     let token = gateway.create_token(&actor, &wanted.agent, &wanted.label, wanted.access).await?;
-    let mut url = gateway.dashboard_url().await?;
-    url.set_path("/mcp");
-    Outcome::Token(token, url).show(HERE)
+    Outcome::Token(token, gateway.mcp_url().await?).show(HERE)
 }
 
 async fn revoke(visit: Visit, Path(id): Path<TokenId>) -> Reply {
