@@ -3,6 +3,7 @@
 
 mod deployment;
 mod figures;
+mod floor;
 mod loads;
 mod mcp_client;
 mod peers;

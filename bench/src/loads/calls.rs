@@ -18,6 +18,7 @@ pub async fn beside_peers(options: &Options) -> Result<()> {
     let floor = warm_calls(&direct).await?;
     report("floor: one client", &floor);
     report("floor: calls a second, 16 clients", direct.flood(CLIENTS, 32_000).await?);
+    report("floor: a write that is synced to disk", crate::floor::synced_writes().await?);
 
     ours.add_server("echo", 1).await?;
     ours.add_server(WRITER, 1).await?;

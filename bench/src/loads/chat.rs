@@ -4,21 +4,26 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
 
 use crate::deployment::{Deployment, TURNS_A_MINUTE};
 use crate::figures::{Samples, ratio, report};
+use crate::floor::LeastBot;
 use crate::process::Process;
-use crate::stage::{Chat, END, Stage, TOKEN};
+use crate::stage::{Chat, END, Stage};
 use crate::{Options, peers};
 
 const WARMING: usize = 10;
 /// The history grows with each turn, so every bot gets the same number.
 const TURNS: usize = 60;
+/// Its digits and its link have it compared with open sign-ins, and with the keys in the vault.
+const WORDY: &str = "Invoice 2041-117 from 14 March is at https://example.com/invoices/2041-117. \
+    Could you check it against last quarter's deliveries, and tell me what we still owe?";
 const SETTLING: Duration = Duration::from_secs(5);
 
 pub async fn beside_peers(options: &Options) -> Result<()> {
-    let floor = floor().await?;
+    let least = LeastBot::start().await?;
+    let floor = warm_turns(&mut least.stage.telegram.chat(2), "hi").await?;
+    drop(least);
     report("floor: message to reply", &floor);
 
     let mut ours = Deployment::start(options).await?;
@@ -30,6 +35,14 @@ pub async fn beside_peers(options: &Options) -> Result<()> {
     report("Switchboard: restart to first poll", Samples::from_iter(restarts));
     let added = converse("Switchboard", &ours.process, &ours.stage, &mut chat, &floor).await?;
     ours.process.stop().await?;
+
+    let mut busy = Deployment::start(options).await?;
+    for server in 0..4 {
+        busy.add_server(&format!("reports-{server}"), 15).await?;
+    }
+    let turns = warm_turns(&mut busy.owner().await?, WORDY).await?;
+    report("Switchboard: a longer message to reply, with 60 tools", turns.above(&floor));
+    busy.process.stop().await?;
 
     let mut wide = Deployment::start(options).await?;
     for server in 0..20 {
@@ -98,7 +111,7 @@ async fn converse(
     report(format!("{name}: resident, idle"), process.resident()?);
     chat.ask("hi", END).await?;
     report(format!("{name}: bytes sent for \"hi\""), stage.model.largest_request());
-    let turns = warm_turns(chat).await?;
+    let turns = warm_turns(chat, "hi").await?;
     report(format!("{name}: message to reply"), turns.above(floor));
     tokio::time::sleep(SETTLING).await;
     report(format!("{name}: resident, idle after those turns"), process.resident()?);
@@ -106,44 +119,11 @@ async fn converse(
 }
 
 /// With a pause after each, as between a person's messages, in which the bot may tidy up.
-async fn warm_turns(chat: &mut Chat) -> Result<Samples> {
+async fn warm_turns(chat: &mut Chat, text: &str) -> Result<Samples> {
     let mut times = Vec::new();
     for _ in 0..WARMING + TURNS {
-        times.push(Samples::of(1, async || chat.ask("hi", END).await).await?.median());
+        times.push(Samples::of(1, async || chat.ask(text, END).await).await?.median());
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     Ok(times.into_iter().skip(WARMING).collect())
-}
-
-/// The harness's own share: the three requests of a turn, from a bot that does nothing else.
-async fn floor() -> Result<Samples> {
-    let stage = Stage::start().await;
-    let origin = stage.origin().to_owned();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let (done, stop) = tokio::sync::oneshot::channel::<()>();
-    std::thread::spawn(move || {
-        runtime.block_on(futures::future::select(Box::pin(least_bot(&origin)), stop));
-    });
-    let floor = warm_turns(&mut stage.telegram.chat(2)).await;
-    drop(done);
-    floor
-}
-
-async fn least_bot(origin: &str) -> Result<()> {
-    let (http, mut offset) = (crate::http()?, 0);
-    let post = async |path: &str, body: Value| {
-        http.post(format!("{origin}{path}")).json(&body).send().await?.json::<Value>().await
-    };
-    loop {
-        let poll = json!({"offset": offset, "timeout": 10});
-        let updates = post(&format!("/bot{TOKEN}/getUpdates"), poll).await?;
-        let update = &updates["result"][0];
-        let Some(id) = update["update_id"].as_u64() else { continue };
-        offset = id + 1;
-        let asked = json!({"messages": [{"role": "user", "content": update["message"]["text"]}]});
-        let answer = post("/v1/chat/completions", asked).await?;
-        let text = &answer["choices"][0]["message"]["content"];
-        let reply = json!({"chat_id": update["message"]["chat"]["id"], "text": text});
-        post(&format!("/bot{TOKEN}/sendMessage"), reply).await?;
-    }
 }

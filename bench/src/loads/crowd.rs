@@ -11,6 +11,7 @@ use super::interfaces::entry;
 use crate::Options;
 use crate::deployment::Deployment;
 use crate::figures::{Samples, per_second, report};
+use crate::floor::LeastBot;
 use crate::stage::{Chat, END, SLOW};
 
 const CREDENTIALS_EACH: usize = 10;
@@ -19,33 +20,40 @@ const ROUNDS: usize = 3;
 const CATCHING_UP: Duration = Duration::from_secs(10);
 const WATCHED: Duration = Duration::from_secs(30);
 
-/// Each person writes again as soon as they have their answer, so that all of them wait on the
-/// model at any time.
 pub async fn rush(options: &Options) -> Result<()> {
     for people in [500, 5000] {
-        let ours = Deployment::start(options).await?;
+        let (ours, least) = (Deployment::start(options).await?, LeastBot::start().await?);
         let mut chats = ours.members(people).await?;
+        let mut plain: Vec<_> =
+            (2..).take(people).map(|id| least.stage.telegram.chat(id)).collect();
         for (spread, rounds, how) in
             [(SLOW, ROUNDS, "begun over two seconds"), (Duration::ZERO, 1, "begun in one instant")]
         {
-            let gap = spread / u32::try_from(people)?;
-            let talks = chats.iter_mut().zip(0..).map(async |(chat, nth)| {
-                sleep(gap * nth).await;
-                let mut overheads = Vec::new();
-                for _ in 0..rounds {
-                    let started = Instant::now();
-                    chat.ask("slowly", END).await?;
-                    overheads
-                        .push(started.elapsed().checked_sub(SLOW).context("answered too soon")?);
-                }
-                anyhow::Ok(overheads)
-            });
-            let overheads = try_join_all(talks).await?.into_iter().flatten().collect::<Samples>();
-            let figure = format!("{overheads}; at most {} resident", ours.process.peak()?);
+            let floor = overheads(&mut plain, spread, rounds).await?;
+            report(format!("floor: {people} conversations, {how}"), floor);
+            let added = overheads(&mut chats, spread, rounds).await?;
+            let figure = format!("{added}; at most {} resident", ours.process.peak()?);
             report(format!("overhead of {people} conversations, {how}"), figure);
         }
     }
     Ok(())
+}
+
+/// Each person writes again as soon as they have their answer, so that all of them wait on the
+/// model at any time.
+async fn overheads(chats: &mut [Chat], spread: Duration, rounds: usize) -> Result<Samples> {
+    let gap = spread / u32::try_from(chats.len())?;
+    let talks = chats.iter_mut().zip(0..).map(async |(chat, nth)| {
+        sleep(gap * nth).await;
+        let mut overheads = Vec::new();
+        for _ in 0..rounds {
+            let started = Instant::now();
+            chat.ask("slowly", END).await?;
+            overheads.push(started.elapsed().checked_sub(SLOW).context("answered too soon")?);
+        }
+        anyhow::Ok(overheads)
+    });
+    Ok(try_join_all(talks).await?.into_iter().flatten().collect())
 }
 
 pub async fn idle(options: &Options) -> Result<()> {

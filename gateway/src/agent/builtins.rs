@@ -1,6 +1,7 @@
 //! The agent's own tools. None takes a header, a command or a secret, and none switches a tool on.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -66,11 +67,22 @@ pub(super) fn tool(
     Tool {
         name: name.into(),
         description: description.into(),
-        schema: json!({ "type": "object", "properties": properties, "required": required }),
+        schema: json!({ "type": "object", "properties": properties, "required": required }).into(),
     }
 }
 
 pub(super) fn definitions(extras: Extras) -> Vec<Tool> {
+    static KNOWN: [[OnceLock<Vec<Tool>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+    let known = &KNOWN[usize::from(extras.admin)][usize::from(extras.browsable)];
+    known.get_or_init(|| define(extras)).clone()
+}
+
+fn add_parameter(tool: &mut Tool, name: &str, kind: &str, about: &str) {
+    let parameter = json!({ "type": kind, "description": about });
+    tool.schema = tool.schema.edited(|schema| schema["properties"][name] = parameter);
+}
+
+fn define(extras: Extras) -> Vec<Tool> {
     let server = ("server", "A server's name");
     let mut tools = vec![
         tool(
@@ -106,7 +118,8 @@ pub(super) fn definitions(extras: Extras) -> Vec<Tool> {
     ];
     if extras.admin {
         for tool in &mut tools {
-            tool.schema["properties"]["agent"] = json!({ "type": "string", "description": "Another agent to act on. For list_mcp_tools, * means all" });
+            let about = "Another agent to act on. For list_mcp_tools, * means all";
+            add_parameter(tool, "agent", "string", about);
         }
     }
     tools.push(tool(
@@ -123,8 +136,7 @@ pub(super) fn definitions(extras: Extras) -> Vec<Tool> {
             &["server"],
             &properties,
         );
-        browse.schema["properties"]["arguments"] =
-            json!({ "type": "object", "description": "The prompt's arguments" });
+        add_parameter(&mut browse, "arguments", "object", "The prompt's arguments");
         tools.push(browse);
     }
     tools

@@ -44,7 +44,7 @@ impl Gateway {
             tools.map(|(read_only, model::Tool { name, description, schema })| ClientTool {
                 name: name.strip_prefix(TOOL_PREFIX).unwrap_or(&name).to_owned(),
                 description,
-                schema,
+                schema: Value::clone(&schema),
                 read_only,
             });
         Ok(tools.collect())

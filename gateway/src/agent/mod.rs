@@ -29,4 +29,4 @@ pub(crate) struct Running {
 }
 
 /// Tools that a model refused, by model and name, with the schema that it refused.
-pub(crate) type RefusedTools = Mutex<HashMap<(String, String), serde_json::Value>>;
+pub(crate) type RefusedTools = Mutex<HashMap<(String, String), crate::model::Schema>>;

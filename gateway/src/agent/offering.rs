@@ -25,7 +25,7 @@ pub(super) fn server_tools(
     let (mut all, mut bytes) = (Vec::new(), 0);
     for offered in toolbox.usable() {
         let definition = offered.for_model();
-        bytes += definition.description.len() + definition.schema.to_string().len();
+        bytes += definition.description.len() + definition.schema.bytes();
         all.push(definition);
         // A byte is about a quarter of a token, so this is a quarter of the context.
         if all.len() > MOST_AT_ONCE || bytes > MOST_BYTES.min(context_tokens) {

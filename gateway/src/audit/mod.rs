@@ -125,7 +125,12 @@ pub(crate) async fn record_all(tx: &mut Tx, mut rows: &[Row]) -> Result<()> {
                 .bind(&row.server);
             subject.bind(row.action).bind(&row.detail).bind(row.outcome).bind(row.millis)
         });
-        statement.apply(tx).await?;
+        // Joined to others, each batch would be prepared in many variants.
+        if count == BATCH {
+            statement.run(tx).await?;
+        } else {
+            statement.apply(tx).await?;
+        }
         rows = &rows[count..];
     }
     Ok(())
@@ -151,15 +156,16 @@ pub struct Filter {
     pub limit: Option<u32>,
 }
 
-/// `$narrowed` repeats one of the filters in a form that lets the database use its index.
+/// `$narrowed` repeats one of the filters in the form that uses its index. The others are written
+/// so that neither database is misled about how many rows they let through.
 macro_rules! newest {
     ($narrowed:literal) => {
         concat!(
-            "SELECT * FROM audit WHERE id IN (SELECT id FROM audit WHERE ",
+            "SELECT * FROM audit WHERE ",
             $narrowed,
-            " id < $1 AND ($2 IS NULL OR person = $2) AND ($3 IS NULL OR agent = $3)
-             AND ($4 IS NULL OR server = $4) AND ($5 IS NULL OR action = $5) ORDER BY id DESC LIMIT $6
-             ) ORDER BY id DESC"
+            " AND COALESCE(person = $2, $2 IS NULL) AND COALESCE(agent = $3, $3 IS NULL)
+             AND COALESCE(server = $4, $4 IS NULL) AND COALESCE(action = $5, $5 IS NULL)
+             AND id < $1 ORDER BY id DESC LIMIT $6"
         )
     };
 }
@@ -168,11 +174,12 @@ macro_rules! newest {
 pub(crate) async fn search(db: &mut Db, filter: &Filter) -> Result<Vec<Row>> {
     let text = match filter {
         Filter { action: Some(action), .. } if *action != Action::Called => {
-            newest!("action = $5 AND action <> 'called' AND")
+            newest!("action = $5 AND action <> 'called'")
         }
-        Filter { person: Some(_), .. } => newest!("person = $2 AND"),
-        Filter { server: Some(_), .. } => newest!("server = $4 AND"),
-        _ => newest!(""),
+        Filter { person: Some(_), .. } => newest!("person = $2"),
+        Filter { server: Some(_), .. } => newest!("server = $4"),
+        Filter { agent: Some(_), .. } => newest!("agent = $3"),
+        _ => newest!("TRUE"),
     };
     let select = sql!(
         text,

@@ -34,7 +34,7 @@ pub struct Tool {
     pub name: String,
     pub title: Option<String>,
     pub description: String,
-    pub schema: Value,
+    pub schema: crate::model::Schema,
     pub read_only: Option<bool>,
 }
 
@@ -84,7 +84,7 @@ fn read(mut tool: Value) -> Option<Tool> {
         name: tool["name"].as_str().filter(|name| !name.is_empty())?.to_owned(),
         title: tool["title"].as_str().or(hints["title"].as_str()).map(str::to_owned),
         description: tool["description"].as_str().unwrap_or_default().to_owned(),
-        schema: schema.unwrap_or_else(|| json!({"type": "object"})),
+        schema: schema.unwrap_or_else(|| json!({"type": "object"})).into(),
         read_only: hints["readOnlyHint"]
             .as_bool()
             .or((hints["destructiveHint"] == true).then_some(false)),

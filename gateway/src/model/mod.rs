@@ -12,6 +12,7 @@ mod schema;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod tool;
 
 use std::time::{Duration, Instant};
 
@@ -25,6 +26,7 @@ pub use message::{Attached, Message, Said, ToolCall};
 pub use names::{TOOL_PREFIX, tool_name};
 pub use provider::{Provider, UnknownProvider};
 pub use settings::Settings;
+pub use tool::{Schema, Tool};
 
 use crate::net::{self, Net, Reach};
 use error::Failure;
@@ -42,14 +44,6 @@ const CHECK_TOKENS: u32 = 16;
 
 const OLLAMA_DEADLINE: Duration = Duration::from_millis(500);
 const MAX_LIST_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tool {
-    pub name: String,
-    pub description: String,
-    /// As its server sent it.
-    pub schema: Value,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {

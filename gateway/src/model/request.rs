@@ -14,9 +14,7 @@ use serde_json::{Value, json};
 use super::message::Content;
 use super::repair::is_blank;
 use super::settings::Format;
-use super::{
-    Attached, Message, Provider, Request, Said, Settings, Tool, compatible, names, schema,
-};
+use super::{Attached, Message, Provider, Request, Said, Settings, Tool, compatible, names};
 
 const MAX_REPLY_TOKENS: u32 = 16_384;
 const MAX_DESCRIPTION_CHARS: usize = 4096;
@@ -138,7 +136,7 @@ fn chat_tool(tool: &Tool, format: Format) -> chat::Tool {
     let description = if is_blank(&tool.description) { &tool.name } else { &tool.description };
     let mut offered = chat::Tool::new(tool.name.as_str())
         .with_description(description.chars().take(MAX_DESCRIPTION_CHARS).collect::<String>())
-        .with_schema(schema::clean(&tool.schema, format));
+        .with_schema(tool.schema.cleaned(format));
     // Responses would otherwise make every optional parameter required.
     offered.strict = (format == Format::Responses).then_some(false);
     offered

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::names;
 use super::settings::Format;
 
-type Schema = Map<String, Value>;
+type Keywords = Map<String, Value>;
 
 /// Levels and references followed. What lies deeper may be any value.
 const MAX_DEPTH: usize = 16;
@@ -23,9 +23,9 @@ const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boo
 pub(super) fn clean(schema: &Value, format: Format) -> Value {
     let (properties, required) = parameters(schema, format);
     let required: Vec<_> = required.iter().map(|name| parameter_name(name)).collect();
-    let properties: Schema =
+    let properties: Keywords =
         properties.into_iter().map(|(name, schema)| (parameter_name(&name), schema)).collect();
-    let mut root = Schema::from_iter([("type".to_owned(), json!("object"))]);
+    let mut root = Keywords::from_iter([("type".to_owned(), json!("object"))]);
     root.insert("properties".into(), properties.into());
     root.insert("required".into(), required.into());
     finish(root)
@@ -42,7 +42,7 @@ pub(super) fn restore_names(schema: &Value, format: Format, arguments: &mut Valu
     }
 }
 
-fn parameters(root: &Value, format: Format) -> (Schema, Vec<String>) {
+fn parameters(root: &Value, format: Format) -> (Keywords, Vec<String>) {
     flatten(Cleaner { root, format, budget: BUDGET, following: vec!["#"] }.gather(root, 0))
 }
 
@@ -64,8 +64,8 @@ impl<'a> Cleaner<'a> {
     }
 
     /// The known keywords of `node`, of what it refers to and of its `allOf`, in one place.
-    fn gather(&mut self, node: &'a Value, depth: usize) -> Schema {
-        let mut schema = Schema::new();
+    fn gather(&mut self, node: &'a Value, depth: usize) -> Keywords {
+        let mut schema = Keywords::new();
         let within_limits = depth <= MAX_DEPTH && self.budget > 0;
         self.spend(NODE_COST);
         let Some(keywords) = node.as_object().filter(|_| within_limits) else { return schema };
@@ -155,10 +155,10 @@ impl<'a> Cleaner<'a> {
     }
 
     /// A reference that loops keeps its type alone. One that leads elsewhere is never fetched.
-    fn follow(&mut self, reference: &'a str, depth: usize) -> Schema {
+    fn follow(&mut self, reference: &'a str, depth: usize) -> Keywords {
         self.spend(reference.len());
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
-        let Some(target) = target else { return Schema::new() };
+        let Some(target) = target else { return Keywords::new() };
         if self.following.contains(&reference) {
             return self.types(&target["type"]).map(|t| ("type".into(), t)).into_iter().collect();
         }
@@ -179,7 +179,7 @@ impl<'a> Cleaner<'a> {
 }
 
 /// Adds to `schema` what it does not say itself.
-fn absorb(schema: &mut Schema, other: Schema) {
+fn absorb(schema: &mut Keywords, other: Keywords) {
     for (keyword, value) in other {
         match (keyword.as_str(), schema.get_mut(&keyword), value) {
             ("properties", Some(Value::Object(own)), Value::Object(more)) => {
@@ -196,7 +196,7 @@ fn absorb(schema: &mut Schema, other: Schema) {
 
 /// Makes the keywords agree with the type: objects have `properties`, arrays have `items`, and
 /// nothing else has either.
-fn finish(mut schema: Schema) -> Value {
+fn finish(mut schema: Keywords) -> Value {
     for (keyword, implied) in [("properties", "object"), ("items", "array")] {
         if schema.contains_key(keyword) {
             schema.entry("type").or_insert(implied.into());
@@ -231,11 +231,11 @@ fn finish(mut schema: Schema) -> Value {
 }
 
 /// The parameters of a root and of all its branches, and those that no branch can do without.
-fn flatten(mut root: Schema) -> (Schema, Vec<String>) {
+fn flatten(mut root: Keywords) -> (Keywords, Vec<String>) {
     let mut properties = root.remove("properties").map(object).unwrap_or_default();
     let mut required = strings(root.remove("required"));
     let mut in_every_branch: Option<Vec<String>> = None;
-    let mut offered = Schema::new();
+    let mut offered = Keywords::new();
     for branch in list(root.remove("anyOf")) {
         let (more, needs) = flatten(object(branch));
         for (name, property) in more {
@@ -259,8 +259,8 @@ fn flatten(mut root: Schema) -> (Schema, Vec<String>) {
     (properties, required)
 }
 
-fn object(value: Value) -> Schema {
-    if let Value::Object(map) = value { map } else { Schema::new() }
+fn object(value: Value) -> Keywords {
+    if let Value::Object(map) = value { map } else { Keywords::new() }
 }
 
 fn list(value: Option<Value>) -> Vec<Value> {

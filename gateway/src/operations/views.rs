@@ -106,7 +106,7 @@ pub enum Progress {
 impl ToolView {
     fn of(offered: Offered<'_>) -> Self {
         let schema = offered.tool.visible_schema(&offered.line.server.policy);
-        Self { schema, ..Self::without_schema(offered) }
+        Self { schema: Value::clone(&schema), ..Self::without_schema(offered) }
     }
 
     fn without_schema(offered: Offered<'_>) -> Self {

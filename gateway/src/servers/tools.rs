@@ -8,6 +8,7 @@ use vault::Digest;
 
 use super::{Policy, Server, Writes};
 use crate::mcp::Tool;
+use crate::model::Schema;
 use crate::screening::{Class, Effect, Runs, classify};
 use crate::store::Shared;
 
@@ -69,23 +70,26 @@ impl KnownTool {
     }
 
     /// The schema without the arguments that the gateway fills in.
-    pub fn visible_schema(&self, policy: &Policy) -> Value {
-        let mut schema = self.definition.schema.clone();
-        let fixed = &policy.fixed_arguments;
+    pub fn visible_schema(&self, policy: &Policy) -> Schema {
+        let (whole, fixed) = (&self.definition.schema, &policy.fixed_arguments);
         if fixed.is_empty() {
-            return schema;
+            return whole.clone();
         }
-        for place in argument_objects(&self.definition.schema) {
-            if let Some(Value::Object(properties)) =
-                schema.pointer_mut(&format!("{place}/properties"))
-            {
-                properties.retain(|name, _| !fixed.contains_key(name));
+        whole.edited(|schema| {
+            for place in argument_objects(whole) {
+                if let Some(Value::Object(properties)) =
+                    schema.pointer_mut(&format!("{place}/properties"))
+                {
+                    properties.retain(|name, _| !fixed.contains_key(name));
+                }
+                if let Some(Value::Array(required)) =
+                    schema.pointer_mut(&format!("{place}/required"))
+                {
+                    required
+                        .retain(|name| name.as_str().is_none_or(|name| !fixed.contains_key(name)));
+                }
             }
-            if let Some(Value::Array(required)) = schema.pointer_mut(&format!("{place}/required")) {
-                required.retain(|name| name.as_str().is_none_or(|name| !fixed.contains_key(name)));
-            }
-        }
-        schema
+        })
     }
 
     /// The arguments as they will be sent. A fixed one replaces the caller's, and is added only

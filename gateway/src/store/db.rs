@@ -47,19 +47,37 @@ impl Db {
     /// The driver's connection, on which every statement so far has run.
     pub async fn direct(&mut self) -> Result<&mut AnyConnection> {
         match self.held.pop() {
-            Some(last) => drop(self.send_with_held(last).await?),
+            Some(last) => drop(self.send(last).await?),
             None if self.is_spoilt => return Err(Error::Interrupted),
             None => {}
         }
         Ok(&mut self.connection)
     }
 
+    /// Runs what is held and then `statement`, up to the first that fails.
     pub(super) async fn send(&mut self, statement: Sql) -> Result<Answer> {
-        if self.held.is_empty() {
-            fetch(self.direct().await?, Vec::new(), statement).await
-        } else {
-            self.send_with_held(statement).await
+        if self.is_spoilt {
+            return Err(Error::Interrupted);
         }
+        self.is_spoilt = !self.held.is_empty();
+        let query = if self.is_sqlite {
+            self.held.push(statement);
+            Sql::joined(mem::take(&mut self.held))?
+        } else {
+            statement.alone()?
+        };
+        let mut results = self.connection.fetch_many(query);
+        let (mut answer, mut rows) = (Answer::default(), Vec::new());
+        while let Some(result) = results.try_next().await? {
+            match result {
+                Either::Left(end) => {
+                    answer = Answer { rows: mem::take(&mut rows), touched: end.rows_affected() };
+                }
+                Either::Right(row) => rows.push(row),
+            }
+        }
+        self.is_spoilt = false;
+        Ok(answer)
     }
 
     /// Its failure is reported by a later statement, or by the commit.
@@ -69,13 +87,6 @@ impl Db {
             return Ok(());
         }
         self.send(statement).await.map(drop)
-    }
-
-    async fn send_with_held(&mut self, last: Sql) -> Result<Answer> {
-        self.is_spoilt = true;
-        let answer = fetch(&mut self.connection, mem::take(&mut self.held), last).await?;
-        self.is_spoilt = false;
-        Ok(answer)
     }
 
     /// Runs statements that have no arguments.
@@ -127,19 +138,4 @@ impl Db {
     pub(super) async fn close(self) -> Result<()> {
         Ok(self.connection.close().await?)
     }
-}
-
-/// Runs the statements up to the first that fails, and gives the answer to the last.
-async fn fetch(connection: &mut AnyConnection, earlier: Vec<Sql>, last: Sql) -> Result<Answer> {
-    let mut results = connection.fetch_many(last.after(earlier)?);
-    let (mut answer, mut rows) = (Answer::default(), Vec::new());
-    while let Some(result) = results.try_next().await? {
-        match result {
-            Either::Left(end) => {
-                answer = Answer { rows: mem::take(&mut rows), touched: end.rows_affected() };
-            }
-            Either::Right(row) => rows.push(row),
-        }
-    }
-    Ok(answer)
 }

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::query::Query;
 use sqlx::{Any, Arguments, AssertSqlSafe, Decode, Encode, FromRow, Row, Type};
 
 use super::{Db, Tx};
@@ -25,6 +24,8 @@ pub(crate) fn placeholders(rows: usize, columns: usize) -> String {
     };
     (0..rows).map(row).collect::<Vec<_>>().join(", ")
 }
+
+type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 pub(crate) struct Sql {
     text: &'static str,
@@ -86,19 +87,21 @@ impl Sql {
         Ok(db.send(self).await?.rows)
     }
 
-    /// One query of `earlier` and then this, with the placeholders numbered through.
-    pub(super) fn after(self, earlier: Vec<Self>) -> Result<Query<'static, Any, AnyArguments>> {
-        if earlier.is_empty() {
-            return Ok(sqlx::query_with(self.text, self.arguments?));
-        }
+    pub(super) fn alone(self) -> Result<Query> {
+        Ok(sqlx::query_with(self.text, self.arguments?))
+    }
+
+    /// One query for SQLite, with the placeholders numbered through. Each gets a `+`, which changes
+    /// no value and hides it from the planner: that would prepare the statement anew for each value.
+    pub(super) fn joined(statements: Vec<Self>) -> Result<Query> {
         let (mut text, mut arguments) = (String::with_capacity(1024), AnyArguments::default());
-        for statement in earlier.into_iter().chain([self]) {
+        for statement in statements {
             let mut pieces = statement.text.split('$');
             text.extend(pieces.next());
             for piece in pieces {
                 let rest = piece.trim_start_matches(|it: char| it.is_ascii_digit());
                 let _ = match piece[..piece.len() - rest.len()].parse::<usize>() {
-                    Ok(place) => write!(text, "${}{rest}", arguments.len() + place),
+                    Ok(place) => write!(text, "+${}{rest}", arguments.len() + place),
                     Err(_) => write!(text, "${piece}"),
                 };
             }

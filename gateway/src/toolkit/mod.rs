@@ -55,7 +55,7 @@ impl Api<'_> {
             name: name.to_owned(),
             title: None,
             description: operation.description.clone(),
-            schema: arguments::schema(self.toolkit, operation),
+            schema: arguments::schema(self.toolkit, operation).into(),
             read_only: Some(!operation.writes()),
         });
         Ok(Listing {

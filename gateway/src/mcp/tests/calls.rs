@@ -92,7 +92,7 @@ async fn pages_are_joined_and_sloppy_definitions_are_read() {
     let sloppy = json!([{"name": "a"}, {"name": "a", "description": "again"}, {"title": "b"}, 7]);
     service.answer("tools/list", json!({"tools": sloppy}));
     let tools = client.list().await.unwrap().tools;
-    assert_eq!((tools.len(), &tools[0].schema), (1, &json!({"type": "object"})));
+    assert_eq!((tools.len(), &*tools[0].schema), (1, &json!({"type": "object"})));
 }
 
 #[tokio::test]
@@ -117,9 +117,9 @@ async fn an_argument_is_repeated_as_a_header_even_in_a_fresh_session() {
     let (service, client) = pair(KINDS[0]).await;
     let region = json!({"type": "string", "x-mcp-header": "Region"});
     let mut deploy = call("deploy", &json!({"region": "eu"}), Replay::Never);
-    deploy.tool.schema = json!({"type": "object", "properties": {"region": region}});
+    deploy.tool.schema = json!({"type": "object", "properties": {"region": region}}).into();
     let tool = service::Tool::replying("deploy", Reply::text("done"));
-    service.add_tool(tool.with("inputSchema", deploy.tool.schema.clone()));
+    service.add_tool(tool.with("inputSchema", json!(deploy.tool.schema)));
     client.send(deploy).await.unwrap();
     assert_eq!(service.requested("tools/call").await.header("mcp-param-region"), Some("eu"));
 }

@@ -60,7 +60,7 @@ fn net() -> Net {
 }
 
 fn tool(name: &str, schema: Value) -> Tool {
-    Tool { name: name.into(), description: String::new(), schema }
+    Tool { name: name.into(), description: String::new(), schema: schema.into() }
 }
 
 fn result(call: &str, text: &str) -> Message {

@@ -1,4 +1,6 @@
--- Nearly all of the audit log is calls. These find a rare person, server or action without reading the rest.
+-- Each of the audit log's filters finds its rows without reading the rest, nearly all of which are calls.
+DROP INDEX audit_filters;
+CREATE INDEX audit_by_agent ON audit (agent, id);
 CREATE INDEX audit_by_person ON audit (person, id);
 CREATE INDEX audit_by_server ON audit (server, id);
 CREATE INDEX audit_by_action ON audit (action, id) WHERE action <> 'called';
