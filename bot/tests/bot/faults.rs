@@ -103,9 +103,11 @@ async fn a_fatal_close_code_is_named_and_not_dialled_again() {
 }
 
 #[tokio::test]
-async fn a_session_that_cannot_be_resumed_catches_up() {
+async fn a_session_that_cannot_be_resumed_catches_up_from_where_the_last_one_did() {
     let rig = Rig::start(Platform::Discord).await;
-    rig.chat.closes_socket(4009);
-    rig.ada.chatters(&rig.ada.dm(), "meanwhile");
-    assert_eq!((rig.next_text().await.as_str(), rig.chat.identifies()), ("meanwhile", 2));
+    for (text, sessions) in [("meanwhile", 2), ("later", 3)] {
+        rig.chat.closes_socket(4009);
+        rig.ada.chatters(&rig.ada.dm(), text);
+        assert_eq!((rig.next_text().await.as_str(), rig.chat.identifies()), (text, sessions));
+    }
 }

@@ -92,6 +92,15 @@ async fn a_write_runs_only_with_consent_and_the_audit_shows_both() {
     let audit = world.cli(["audit", "--server", "notes", "--json"]).await.json();
     assert_eq!(each(&audit, "action"), ["called", "approved", "denied", "added_server"]);
     assert_has(&world.cli(["audit", "--action", "called"]).await.ok(), &["Owner", "create_note"]);
+    for ([one, other], count) in [
+        (["--action=denied", "--server=notes"], 1),
+        (["--action=denied", "--server=other"], 0),
+        (["--action=called", "--agent=main"], 1),
+        (["--server=notes", "--agent=other"], 0),
+    ] {
+        let rows = world.cli(["audit", "--json", one, other]).await.json();
+        assert_eq!(each(&rows, "action").len(), count, "{one} {other}");
+    }
 
     let failed = world
         .cli(["mcp", "call", "--tool=mcp__notes__delete_note", r#"--args={"title": "?"}"#, "-y"])

@@ -30,6 +30,21 @@ async fn a_full_disk_is_named_and_damages_nothing() {
     assert_eq!(world.integrity().await, ["ok"]);
 }
 
+#[tokio::test]
+async fn a_read_that_was_made_on_a_full_disk_is_audited_once_there_is_room() {
+    let world = World::on(Channel::Telegram).prepare().await;
+    world.edit_config(|config| drop(config.remove("database_url")));
+    world.start().await;
+    world.owner().await.connects_ledger(world.key_of("alice")).await;
+
+    world.fill_disk();
+    world.cli(["mcp", "call", "--tool", "mcp__ledger__whoami"]).await.ok();
+    assert_has(&world.cli(["audit"]).await.failure(), &["disk may be full"]);
+
+    world.free_disk();
+    assert_has(&world.cli(["audit", "--action", "called"]).await.ok(), &["whoami"]);
+}
+
 impl World {
     /// The log keeps some room, which is far less than the database's journal already has.
     pub(super) fn fill_disk(&self) {

@@ -47,6 +47,8 @@ async fn the_listener_for_links_has_no_dashboard_even_for_the_owner() {
             assert_eq!(page.status, StatusCode::NOT_FOUND, "{page:?}");
         }
     }
+    let created = world.cli(["token", "create", "--json"]).await.json();
+    assert_eq!(created["url"], world.url("/mcp"));
     assert_eq!(browser.open("/chat").await.status, StatusCode::OK);
     assert_eq!(browser.open(&format!("{public}/healthz")).await.status, StatusCode::OK);
 }

@@ -123,3 +123,17 @@ async fn a5_even_the_admin_agent_has_no_tool_for_secrets_people_or_switches() {
         ]
     );
 }
+
+#[tokio::test]
+async fn c5_no_refusal_names_the_servers_of_another_agent() {
+    let world = World::on(Channel::Telegram).config(AGENTS).start().await;
+    world.cli(["mcp", "add", "payroll", "-a", "work", "--url", &world.ledger.url()]).await.ok();
+    let _owner = world.owner().await;
+    let browser = world.member("Max").await.logs_in().await.browser;
+
+    for action in ["remove", "disconnect", "check", "share"] {
+        let page = browser.post(&format!("/connections/work/guess/{action}"), &[]).await;
+        assert_eq!(page.status, reqwest::StatusCode::FORBIDDEN, "{page:?}");
+        assert!(!page.html.contains("payroll"), "{page:?}");
+    }
+}

@@ -38,11 +38,13 @@ async fn c4_a_key_is_caught_in_a_message_an_edit_a_caption_and_a_file(channel: C
     owner.sees(WARNING).await;
     owner.sees("lemons").await;
 
-    let lines = format!("TOKEN={}\nMODEL={}", github_key(), world.model.key());
-    let settings = File::new("app.env", "text/plain", lines);
-    user.attaches(&dm, settings, "my settings");
-    owner.sees("app.env seems to hold a key").await;
-    owner.sees("TOKEN=[secret]").await;
+    let lines = format!("\u{feff}TOKEN={}\nMODEL={}", github_key(), world.model.key());
+    let utf16 = |order: fn(u16) -> [u8; 2]| lines.encode_utf16().flat_map(order).collect();
+    for bytes in [lines.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        user.attaches(&dm, File::new("app.env", "text/plain", bytes), "my settings");
+        owner.sees("app.env seems to hold a key").await;
+        owner.sees("TOKEN=[secret]").await;
+    }
     assert!(!world.model.everything_received().contains("ghp_"));
 }
 

@@ -146,3 +146,18 @@ async fn a4_a_changed_command_drops_the_credential() {
         assert_eq!(state_of(&world, "tides").await, state);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap, so tests/interop/run runs it"]
+async fn a_package_that_is_added_by_its_id_keeps_its_entrys_settings_through_export_and_import() {
+    let more = "package.network = false\npackage.env.TIDES_FILE = 'tides.json'";
+    let (world, owner) = with_package(Channel::Telegram, "npx", more).await;
+    world.write("../list.json", r#"{"mcpServers": {"tides": {"integration": "tides"}}}"#);
+    for _ in 0..2 {
+        world.cli(["mcp", "import", "list.json"]).await.ok();
+        world.cli(["mcp", "status", "tides"]).await.ok();
+        assert_eq!(owner.looks("tides", "echo ${TIDES_FILE:+set}").await, "set");
+        world.write("../list.json", &world.cli(["mcp", "export"]).await.ok());
+        world.cli(["mcp", "remove", "tides"]).await.ok();
+    }
+}

@@ -65,3 +65,21 @@ async fn a_wrong_client_secret_is_not_kept_and_the_link_asks_again() {
     owner.sees("Acme is not connected").await;
     owner.finishes(&enter(&card.open().await, &id, &secret).await.consent().await).await;
 }
+
+#[tokio::test]
+async fn sharing_again_does_not_revoke_a_grant_that_the_provider_may_have_merged() {
+    let world =
+        with_provider(Options { registration: Registration::Absent, ..Options::default() }).await;
+    world.list("acme", "Acme", &world.notion, "auth = ['oauth-own-app']");
+    let owner = owner_of(&world).await;
+    let (id, secret) = world.provider.add_client(&world.url("/oauth/callback"));
+    let form = owner.card_for("acme").await.open().await;
+    owner.finishes(&enter(&form, &id, &secret).await.consent().await).await;
+    owner.asks("/share acme", "Shared").await;
+
+    owner.finishes(&owner.card_for("acme").await.open().await.consent().await).await;
+    owner.asks("/share acme", "Shared").await;
+
+    world.restart().await;
+    assert_eq!(world.provider.counts().revocations, 0);
+}
