@@ -2,13 +2,14 @@
 //!
 //! Gemini signs a call in `extra_content`, and `DeepSeek` and OpenRouter attach reasoning to a
 //! message. Each refuses the next request unless that comes back. So genai carries the request,
-//! and the messages and calls in it are written and read here.
+//! and the tools, messages and calls in it are written and read here.
 
 use serde_json::{Map, Value, json};
 
 use super::message::Content;
 use super::repair::is_blank;
-use super::{Attached, Message, Provider, Request, Said, ToolCall};
+use super::settings::Format;
+use super::{Attached, Message, Provider, Request, Said, Tool, ToolCall};
 
 pub(super) fn messages(request: Request<'_>, provider: Provider) -> Vec<Value> {
     let system = from("system", request.system.into());
@@ -30,6 +31,16 @@ pub(super) fn messages(request: Request<'_>, provider: Provider) -> Vec<Value> {
         }
     }
     written
+}
+
+pub(super) fn tool(tool: &Tool) -> Value {
+    let function = Value::from_iter([
+        ("name", tool.name.as_str().into()),
+        ("description", tool.about().into()),
+        ("parameters", tool.schema.cleaned(Format::ChatCompletions)),
+        ("strict", false.into()),
+    ]);
+    Value::from_iter([("type", "function".into()), ("function", function)])
 }
 
 fn from(role: &str, content: Value) -> Value {

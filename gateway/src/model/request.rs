@@ -17,7 +17,6 @@ use super::settings::Format;
 use super::{Attached, Message, Provider, Request, Said, Settings, Tool, compatible, names};
 
 const MAX_REPLY_TOKENS: u32 = 16_384;
-const MAX_DESCRIPTION_CHARS: usize = 4096;
 /// Long enough for a local model to read a long prompt on a processor.
 const MAX_SILENCE: Duration = Duration::from_mins(5);
 /// Gemini's documented stand-in, for a call that it did not write.
@@ -73,9 +72,12 @@ impl Prepared {
             // Without a key, genai switches OpenAI's caching off.
             Format::Responses => options.prompt_cache_key = Some(names::short_hash(request.system)),
             Format::ChatCompletions => {
-                // `json!` would copy the messages.
+                // `json!` would copy the messages and tools, and genai would copy the tools twice.
                 let mut body = json!({ "model": settings.name });
                 body["messages"] = compatible::messages(request, settings.provider).into();
+                if !request.tools.is_empty() {
+                    body["tools"] = request.tools.iter().map(compatible::tool).collect();
+                }
                 options.extra_body = Some(body);
                 // A budget is never sent, and stops genai reading `qwen3-max` as an effort.
                 options.reasoning_effort = Some(ReasoningEffort::Budget(0));
@@ -84,7 +86,7 @@ impl Prepared {
         }
 
         let mut chat = ChatRequest::new(messages);
-        if !request.tools.is_empty() {
+        if format != Format::ChatCompletions && !request.tools.is_empty() {
             chat = chat.with_tools(request.tools.iter().map(|tool| chat_tool(tool, format)));
         }
         Self {
@@ -133,9 +135,8 @@ fn target(settings: &Settings) -> ServiceTarget {
 }
 
 fn chat_tool(tool: &Tool, format: Format) -> chat::Tool {
-    let description = if is_blank(&tool.description) { &tool.name } else { &tool.description };
     let mut offered = chat::Tool::new(tool.name.as_str())
-        .with_description(description.chars().take(MAX_DESCRIPTION_CHARS).collect::<String>())
+        .with_description(tool.about())
         .with_schema(tool.schema.cleaned(format));
     // Responses would otherwise make every optional parameter required.
     offered.strict = (format == Format::Responses).then_some(false);

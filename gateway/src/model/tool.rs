@@ -6,14 +6,25 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::repair::is_blank;
 use super::schema;
 use super::settings::Format;
+
+const MAX_DESCRIPTION_CHARS: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tool {
     pub name: String,
     pub description: String,
     pub schema: Schema,
+}
+
+impl Tool {
+    /// A description that every provider takes.
+    pub(super) fn about(&self) -> &str {
+        let text = if is_blank(&self.description) { &self.name } else { &self.description };
+        text.char_indices().nth(MAX_DESCRIPTION_CHARS).map_or(text, |(end, _)| &text[..end])
+    }
 }
 
 /// A tool's schema as its server sent it. Copies share it, and what every request works out from it.
