@@ -52,3 +52,12 @@ impl From<tokio::task::JoinError> for Error {
         Self::Interrupted
     }
 }
+
+/// For work whose failure nobody waits to hear of.
+pub(crate) fn report(result: Result<()>) {
+    match result {
+        // What the work was for has been removed meanwhile.
+        Ok(()) | Err(Error::NotFound(_)) => {}
+        Err(error) => tracing::error!("{error}"),
+    }
+}

@@ -7,6 +7,7 @@ use super::{Called, Caller, Offered, record, result};
 use crate::asks::Invocation;
 use crate::audit::{Action, Outcome};
 use crate::credentials::{Access, Failure};
+use crate::error::report;
 use crate::mcp::{self, Browse, McpError, Progress, Replay, Resume};
 use crate::servers::State;
 use crate::store::{claim, is_claimed};
@@ -74,14 +75,12 @@ impl Gateway {
         self.memo
             .read_calls
             .push(row.ended(outcome, Some(started.elapsed())), Some((server.id, holder)));
-        // The write was made, so its answer is given even if the outcome has to be stored later.
-        if tool.writes()
-            && let Err(error) = self.flush_calls().await
-        {
-            tracing::error!("{error}");
+        // The call was made, so its answer is given even if these have to wait.
+        if tool.writes() {
+            report(self.flush_calls().await);
         }
         if sent.is_ok() && offered.connection.state != State::Connected {
-            self.schedule_check(server.id, holder).await?;
+            report(self.schedule_check(server.id, holder).await);
         }
         match sent {
             Ok((mcp::Outcome::Done(answer), access)) => {

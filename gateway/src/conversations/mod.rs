@@ -14,7 +14,7 @@ pub use posts::{Content, PostId};
 use crate::channel::{Audience, Place, Platform};
 use crate::clock::{Time, now};
 use crate::people::{AgentName, PersonId, identities};
-use crate::store::{ConversationId, Db, Tx, json_column, sql};
+use crate::store::{ConversationId, Db, Tx, in_dashboard, json_column, sql};
 use crate::{Error, Result, prose};
 
 #[derive(Clone, Debug, Serialize, sqlx::FromRow)]
@@ -69,8 +69,11 @@ pub(crate) async fn current(db: &mut Db, place: &Place) -> Result<Option<Convers
 
 /// Newest first.
 pub(crate) async fn in_dashboard(db: &mut Db, person: PersonId) -> Result<Vec<Conversation>> {
-    let select = r#"SELECT * FROM conversations WHERE person = $1 AND place LIKE '{"platform":"dashboard"%'
-                    ORDER BY id DESC LIMIT 200"#;
+    let select = concat!(
+        "SELECT * FROM conversations WHERE person = $1 AND ",
+        in_dashboard!(),
+        " ORDER BY id DESC LIMIT 200"
+    );
     sql!(select, person).all(db).await
 }
 

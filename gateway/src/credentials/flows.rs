@@ -158,7 +158,9 @@ impl Gateway {
     pub(crate) async fn drop_flows(&self, tx: &mut Tx, ask: AskId) -> Result<Vec<Credential>> {
         let mut held = Vec::new();
         for (id, _) in of(tx, ask).await? {
-            if let Ok(Some(Flow::Held { given, .. })) = self.flow(tx, ask, id).await {
+            if let Some(Flow::Held { given, .. }) =
+                super::unless_damaged(self.flow(tx, ask, id).await)?
+            {
                 held.extend(given.credential().cloned());
             }
             close(tx, ask, id).await?;

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
-use vault::{Kind, Secret, Slot, Vault};
+use vault::{Kind, Secret, Slot, Vault, VaultError};
 
 pub(crate) use access::{Access, Accesses, Failure, address, reach, session_key, session_of};
 pub(crate) use consent::Begun;
@@ -23,7 +23,7 @@ use crate::oauth::{self, Grant, Revocation};
 use crate::people::AgentName;
 use crate::servers::{Connection, Holder, Server, ServerId, State, connections};
 use crate::store::{Db, Tx};
-use crate::{Gateway, Result};
+use crate::{Error, Gateway, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Credential {
@@ -70,6 +70,14 @@ pub(crate) fn named(agent: &AgentName, name: &str) -> Slot {
     }
 }
 
+/// A record that does not open counts as none. Any other failure says nothing about what is stored.
+pub(crate) fn unless_damaged<T>(read: Result<Option<T>>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Vault(VaultError::Damaged)) => Ok(None),
+        read => read,
+    }
+}
+
 fn slot(server: &Server, holder: Holder) -> Slot {
     Slot {
         holder: vault_holder(&server.agent, holder),
@@ -108,7 +116,7 @@ impl Gateway {
         connection: &Connection,
         credential: &Credential,
     ) -> Result<Option<Credential>> {
-        let earlier = self.credential(tx, server, connection.holder).await.ok().flatten();
+        let earlier = unless_damaged(self.credential(tx, server, connection.holder).await)?;
         self.keep_credential(tx, server, connection.holder, credential).await?;
         Ok(earlier.filter(|earlier| {
             connection.state != State::NeedsReconnect && earlier.ends_without(credential)
@@ -122,7 +130,7 @@ impl Gateway {
         server: &Server,
         holder: Holder,
     ) -> Result<Option<Credential>> {
-        let credential = self.credential(tx, server, holder).await.ok().flatten();
+        let credential = unless_damaged(self.credential(tx, server, holder).await)?;
         Vault::remove(tx.direct().await?, &slot(server, holder)).await?;
         connections::remove(tx, server.id, holder).await?;
         self.sessions.close(&session_key(server.id, holder));

@@ -6,6 +6,7 @@ use directory::{Author, Directory};
 
 use super::people::UNNAMED_OWNER;
 use crate::config::Config;
+use crate::credentials::unless_damaged;
 use crate::people::{self, Actor, Agent, AgentName, Granted, Person, Profile, Role, agents};
 use crate::servers::{self, Server, Source, Spec, State};
 use crate::store::{Signal, Tx};
@@ -96,7 +97,7 @@ impl Gateway {
             let mut signed_in = false;
             for (holder, _) in servers::connections::holders(&mut tx, server.id).await? {
                 signed_in |=
-                    self.credential(&mut tx, &server, holder).await.is_ok_and(|it| it.is_some());
+                    unless_damaged(self.credential(&mut tx, &server, holder).await)?.is_some();
             }
             if signed_in && !self.home.join("switchboard.toml").exists() {
                 server.source = Source::CommandLine;

@@ -10,6 +10,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tracing::Instrument;
 
+use crate::error::report;
 use crate::servers::{Holder, ServerId};
 use crate::store::{AskId, ConversationId};
 use crate::{Error, Gateway, Result};
@@ -47,7 +48,7 @@ impl Gateway {
                     .await
                     .unwrap_or(Err(Error::Interrupted));
                 if done.is_err() {
-                    super::report(done);
+                    report(done);
                     gateway
                         .stopping
                         .run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_FAULT))

@@ -21,6 +21,7 @@ pub(crate) use lanes::Lanes;
 
 use crate::channel::Platform;
 use crate::conversations::{inbox, posts};
+use crate::error::report;
 use crate::net::Net;
 use crate::servers::connections;
 use crate::state::{Memo, Parts, Start};
@@ -105,6 +106,7 @@ impl Gateway {
             sleep(AUDIT_BATCH).await;
             let flushed = gateway.flush_calls().await;
             if flushed.is_err() {
+                gateway.memo.read_calls.added.notify_one();
                 sleep(RESCAN).await;
             }
             flushed
@@ -210,13 +212,5 @@ impl Gateway {
             .into_iter()
             .for_each(|id| self.wake(Job::Delivery(id)));
         Ok(())
-    }
-}
-
-fn report(result: Result<()>) {
-    match result {
-        // What the work was for has been removed meanwhile.
-        Ok(()) | Err(Error::NotFound(_)) => {}
-        Err(error) => tracing::error!("{error}"),
     }
 }

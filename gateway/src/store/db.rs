@@ -28,7 +28,7 @@ pub(crate) struct Db {
     /// From the beginning of a transaction until it is known to have ended.
     open: Option<Survives>,
     held: Vec<Sql>,
-    /// Statements that were held back may not have run, so the transaction can only roll back.
+    /// A statement failed or was abandoned, perhaps with others, so the transaction can only roll back.
     is_spoilt: bool,
 }
 
@@ -59,7 +59,7 @@ impl Db {
         if self.is_spoilt {
             return Err(Error::Interrupted);
         }
-        self.is_spoilt = !self.held.is_empty();
+        self.is_spoilt = self.open.is_some();
         let query = if self.is_sqlite {
             self.held.push(statement);
             Sql::joined(mem::take(&mut self.held))?

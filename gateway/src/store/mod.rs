@@ -36,7 +36,7 @@ pub use open::Database;
 pub(crate) use restore::restore;
 pub use shared::Shared;
 pub use signal::{Signal, Subscription};
-pub(crate) use sql::{Sql, placeholders, sql};
+pub(crate) use sql::{Sql, in_dashboard, placeholders, sql};
 pub(crate) use tx::Tx;
 
 use crate::Result;

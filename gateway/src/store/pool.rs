@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(20);
 const FIRST_RETRY: Duration = Duration::from_millis(10);
 const SLOWEST_RETRY: Duration = Duration::from_secs(2);
+/// A firewall may have dropped an idle connection without a word. Past this it is replaced.
+const SLOWEST_RESET: Duration = Duration::from_secs(2);
 
 /// A checkpoint holds up every write while the disk syncs, so one is made per 16 MB and not per 4.
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
@@ -44,7 +46,8 @@ impl managed::Manager for Source {
     }
 
     async fn recycle(&self, db: &mut Db, _: &Metrics) -> RecycleResult<Error> {
-        Ok(Box::pin(db.reset()).await?)
+        let reset = timeout(SLOWEST_RESET, Box::pin(db.reset())).await;
+        Ok(reset.map_err(|_| Error::Interrupted)??)
     }
 }
 

@@ -1,6 +1,6 @@
 //! How long rows are kept, so that the database does not grow without bound.
 
-use super::{Store, sql};
+use super::{Store, in_dashboard, sql};
 use crate::Result;
 use crate::clock::{DAY, now};
 
@@ -16,10 +16,10 @@ struct Rule {
 
 /// In `$old`, `$1` is the time that many days ago. Rows are deleted unless a statement is given.
 macro_rules! kept_for {
-    ($days:literal, $table:literal, $key:literal as $kind:literal, $old:literal) => {
+    ($days:literal, $table:literal, $key:literal as $kind:literal, $old:expr) => {
         kept_for!($days, $table, $key as $kind, $old, concat!("DELETE FROM ", $table))
     };
-    ($days:literal, $table:literal, $key:literal as $kind:literal, $old:literal, $how:expr) => {
+    ($days:literal, $table:literal, $key:literal as $kind:literal, $old:expr, $how:expr) => {
         Rule {
             days: $days,
             search: concat!(
@@ -61,8 +61,10 @@ const RULES: [Rule; 11] = [
         365,
         "conversations",
         "id" as "BIGINT",
-        r#"id < $1 * 1000 AND place LIKE '{"platform":"dashboard"%'
-           AND NOT EXISTS (SELECT 1 FROM posts WHERE conversation = conversations.id)"#
+        concat!(
+            in_dashboard!(),
+            " AND id < $1 * 1000 AND NOT EXISTS (SELECT 1 FROM posts WHERE conversation = conversations.id)"
+        )
     ),
 ];
 

@@ -16,6 +16,14 @@ macro_rules! sql {
 }
 pub(crate) use sql;
 
+/// The condition for a conversation of the dashboard. A place's JSON begins with its platform.
+macro_rules! in_dashboard {
+    () => {
+        r#"place LIKE '{"platform":"dashboard"%'"#
+    };
+}
+pub(crate) use in_dashboard;
+
 /// `($1, $2), ($3, $4)`, for inserting several rows at once.
 pub(crate) fn placeholders(rows: usize, columns: usize) -> String {
     let row = |row| {

@@ -63,5 +63,5 @@ impl Audit {
 
 /// As a filter spells it.
 fn name(variant: &impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+    words(variant).replace(' ', "_")
 }
