@@ -55,10 +55,9 @@ impl Options {
 }
 
 fn cells(AuditLine { who, row }: &AuditLine) -> [String; 7] {
-    let unnamed = if row.person.is_some() { "(removed)" } else { "(gateway)" };
     [
         row.at.to_string(),
-        who.as_deref().unwrap_or(unnamed).to_owned(),
+        who.as_deref().unwrap_or("(gateway)").to_owned(),
         or_dash(row.agent.as_ref()),
         or_dash(row.server.as_ref()),
         words(&row.action),

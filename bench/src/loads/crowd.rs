@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::sleep;
 
-use super::interfaces::entry;
+use super::interfaces::{entry, time_page};
 use crate::Options;
 use crate::deployment::Deployment;
 use crate::figures::{Samples, per_second, report};
@@ -62,7 +62,7 @@ pub async fn idle(options: &Options) -> Result<()> {
         let services: Vec<_> = (0..CREDENTIALS_EACH).map(|it| format!("ledger-{it}")).collect();
         let entries = services.iter().map(|id| entry(id, &ours.stage.server(id, 10), "api-key"));
         ours.list(&entries.collect::<String>()).await?;
-        ours.owner().await?;
+        let owner = ours.log_in(&mut ours.owner().await?).await?;
         let chats = stream::iter(ours.members(people).await?).map(Ok);
         let connect = async |mut chat: Chat| {
             let browser = ours.log_in(&mut chat).await?;
@@ -79,6 +79,10 @@ pub async fn idle(options: &Options) -> Result<()> {
         println!("  with {people} members and {credentials} credentials:");
         if credentials > 0 {
             report("keys entered a second", per_second(credentials, started.elapsed()));
+        }
+
+        for path in ["/health", "/settings/people", "/settings/tokens", "/settings/audit"] {
+            time_page(&owner, path).await?;
         }
 
         let mut restarts = Vec::new();

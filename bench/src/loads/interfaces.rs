@@ -8,7 +8,7 @@ use fakes::service::{self, Guard, Reply, Service, Tool};
 use serde_json::json;
 
 use crate::Options;
-use crate::deployment::Deployment;
+use crate::deployment::{Browser, Deployment};
 use crate::figures::{Samples, report};
 use crate::stage::END;
 
@@ -104,11 +104,7 @@ pub async fn pages(options: &Options) -> Result<()> {
         ours.mcp("echo").await?.flood(16, rows).await?;
         println!("  with {tools} tools and {rows} audit rows:");
         for path in PAGES {
-            let open = async || {
-                ensure!(browser.get(path).await?.contains("<main"), "{path} is not a page");
-                Ok(())
-            };
-            report(path, Samples::of(20, open).await?);
+            time_page(&browser, path).await?;
         }
         for (arguments, expected) in COMMANDS {
             let runs = Samples::of(20, async || ours.cli(arguments, expected).await).await?;
@@ -116,6 +112,14 @@ pub async fn pages(options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub async fn time_page(browser: &Browser, path: &str) -> Result<()> {
+    let open = async || {
+        ensure!(browser.get(path).await?.contains("<main"), "{path} is not a page");
+        Ok(())
+    };
+    Samples::of(20, open).await.map(|times| report(path, times))
 }
 
 /// A directory entry whose words it shares with many others.

@@ -128,22 +128,15 @@ impl Gateway {
         Ok(token)
     }
 
-    /// The `/mcp` tokens, sessions and remembered browsers that the actor may revoke, newest first.
-    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<Token>> {
-        let db = &mut *self.store.read().await?;
-        let mut all = if actor.person.is_owner() {
-            tokens::all(db).await?
-        } else {
-            tokens::of(db, actor.person.id).await?
-        };
-        all.retain(|token| {
-            matches!(token.purpose, Purpose::Client { .. } | Purpose::Session | Purpose::Browser)
-        });
-        Ok(all)
+    /// One page of the `/mcp` tokens, sessions and remembered browsers that the actor may revoke.
+    pub async fn tokens(&self, actor: &Actor, before: Option<TokenId>) -> Result<Vec<Token>> {
+        let whose = (!actor.person.is_owner()).then_some(actor.person.id);
+        tokens::revocable(&mut *self.store.read().await?, whose, before).await
     }
 
     pub async fn revoke_token(&self, actor: &Actor, id: TokenId) -> Result<()> {
-        if !self.tokens(actor).await?.iter().any(|token| token.id == id) {
+        let from_here = self.tokens(actor, Some(TokenId(id.0.saturating_add(1)))).await?;
+        if from_here.first().is_none_or(|token| token.id != id) {
             return Err(Error::NotFound(format!("You have no token {id}.")));
         }
         let mut tx = self.store.write_durably().await?;

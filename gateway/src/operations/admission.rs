@@ -111,11 +111,6 @@ impl Gateway {
         card.buttons = vec![tap(ask, "Read it once", Verb::Yes), tap(ask, "Deny", Verb::No)];
         Ok(())
     }
-
-    async fn name_of(&self, person: PersonId) -> Result<String> {
-        let person = people::get(&mut *self.store.read().await?, person).await;
-        Ok(person.map_or("Someone who left".into(), |person| person.name))
-    }
 }
 
 /// Adds the server on an owner's tap, and moves on to its sign-in or its form.

@@ -1,7 +1,5 @@
 //! Inviting, pairing, changing and removing people.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 use vault::{Digest, Secret, Vault};
 
@@ -14,7 +12,7 @@ use crate::people::{
 };
 use crate::servers::{self, Holder, connections};
 use crate::store::Tx;
-use crate::{Error, Gateway, Result};
+use crate::{Error, Gateway, Result, prose};
 
 /// The first owner's name, until they pair and bring their own.
 pub(super) const UNNAMED_OWNER: &str = "Owner";
@@ -95,23 +93,36 @@ impl Gateway {
         Invitation { links: links.collect(), code }
     }
 
-    /// An owner sees everyone, and a member themselves.
-    pub async fn people(&self, actor: &Actor) -> Result<Vec<PersonView>> {
+    /// One page of those with `named` in their name, oldest first. A member sees only themselves.
+    pub async fn people(
+        &self,
+        actor: &Actor,
+        named: &str,
+        after: Option<PersonId>,
+    ) -> Result<Vec<PersonView>> {
         let db = &mut *self.store.read().await?;
-        if !actor.person.is_owner() {
-            let places = identities::places(db, actor.person.id).await?;
-            let platforms = places.into_iter().map(|place| place.platform).collect();
-            return Ok(vec![PersonView { person: actor.person.clone(), platforms }]);
-        }
-        let mut platforms = HashMap::<_, Vec<_>>::new();
-        for (person, platform) in identities::all(db).await? {
-            platforms.entry(person).or_default().push(platform);
-        }
-        let view = |person: Person| PersonView {
-            platforms: platforms.remove(&person.id).unwrap_or_default(),
-            person,
+        let found = if actor.person.is_owner() {
+            people::search(db, &prose::label(named), after).await?
+        } else {
+            vec![actor.person.clone()]
         };
-        Ok(people::all(db).await?.into_iter().map(view).collect())
+        let mut views = Vec::new();
+        for person in found {
+            let places = identities::places(db, person.id).await?;
+            views.push(PersonView {
+                person,
+                platforms: places.iter().map(|it| it.platform).collect(),
+            });
+        }
+        Ok(views)
+    }
+
+    /// The name behind an id in an audit row, a token or an ask.
+    pub async fn name_of(&self, person: PersonId) -> Result<String> {
+        match self.actor(person).await {
+            Err(Error::NotFound(_)) => Ok("Someone who left".into()),
+            found => found.map(|actor| actor.person.name),
+        }
     }
 
     pub async fn change_person(

@@ -27,11 +27,6 @@ pub(crate) async fn places(db: &mut Db, person: PersonId) -> Result<Vec<Place>> 
     Ok(rows.into_iter().map(|(platform, account)| Place::private(platform, account)).collect())
 }
 
-/// The one that was last written from first.
-pub(crate) async fn all(db: &mut Db) -> Result<Vec<(PersonId, Platform)>> {
-    sql!("SELECT person, platform FROM identities ORDER BY seen_at DESC").all(db).await
-}
-
 pub(crate) async fn add(
     tx: &mut Tx,
     person: PersonId,

@@ -15,6 +15,9 @@ pub use crate::store::PersonId;
 use crate::store::{Db, Tx, json_column, sql};
 use crate::{Error, Result, prose};
 
+/// How many people, or tokens, are listed at once.
+pub const PAGE: u32 = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -119,6 +122,17 @@ pub(crate) async fn get(db: &mut Db, id: PersonId) -> Result<Person> {
 /// Oldest first.
 pub(crate) async fn all(db: &mut Db) -> Result<Vec<Person>> {
     sql!("SELECT * FROM people ORDER BY id").all(db).await
+}
+
+/// Oldest first.
+pub(crate) async fn search(
+    db: &mut Db,
+    named: &str,
+    after: Option<PersonId>,
+) -> Result<Vec<Person>> {
+    let select = "SELECT * FROM people WHERE id > $1
+                  AND ($2 = '' OR REPLACE(LOWER(name), LOWER($2), '') <> LOWER(name)) ORDER BY id LIMIT $3";
+    sql!(select, after.unwrap_or(PersonId(0)), named, i64::from(PAGE)).all(db).await
 }
 
 /// Oldest first.

@@ -109,9 +109,26 @@ pub(crate) async fn all(db: &mut Db) -> Result<Vec<Token>> {
     sql!("SELECT * FROM tokens WHERE expires_at > $1 ORDER BY id DESC", now()).all(db).await
 }
 
-pub(crate) async fn of(db: &mut Db, person: PersonId) -> Result<Vec<Token>> {
-    let select = "SELECT * FROM tokens WHERE person = $1 AND expires_at > $2 ORDER BY id DESC";
-    sql!(select, person, now()).all(db).await
+/// One page of the `/mcp` tokens, sessions and browsers of `person`, or of everyone. Newest first.
+pub(crate) async fn revocable(
+    db: &mut Db,
+    person: Option<PersonId>,
+    before: Option<TokenId>,
+) -> Result<Vec<Token>> {
+    let select = r#"SELECT * FROM tokens WHERE id < $1 AND expires_at > $2 AND COALESCE(person = $3, $3 IS NULL)
+                    AND (purpose IN ($4, $5) OR purpose LIKE '{"client"%') ORDER BY id DESC LIMIT $6"#;
+    let before = before.unwrap_or(TokenId(i64::MAX));
+    sql!(
+        select,
+        before,
+        now(),
+        person,
+        &Purpose::Session,
+        &Purpose::Browser,
+        i64::from(super::PAGE)
+    )
+    .all(db)
+    .await
 }
 
 pub(crate) async fn revoke(tx: &mut Tx, id: TokenId) -> Result<()> {

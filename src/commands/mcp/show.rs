@@ -7,6 +7,7 @@ use gateway::people::ServerName;
 use gateway::prose::{count, label, sentence, words};
 use gateway::screening::Remark;
 use gateway::servers::{Checked, State};
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::commands::Context;
@@ -79,12 +80,20 @@ pub async fn tools(context: &Context, name: Option<ServerName>, which: Tools) ->
         [tool.full_name.clone(), effect, words(&tool.switch), label(&tool.description)]
     };
     let none = "The model is offered no server's tool. `switchboard mcp status` says how each server stands.";
-    let as_offered = tools.iter().map(|ToolView { full_name, description, schema, class, switch, .. }| {
-        json!({ "name": full_name, "description": description, "schema": schema, "effect": class.effect, "remark": class.remark, "switch": switch })
-    });
-    context.output.show(&as_offered.collect::<Vec<_>>(), |_| {
+    context.output.show(&AsOffered(&tools), |_| {
         table(["tool", "effect", "switch", "description"], tools.iter().map(row), none)
     })
+}
+
+/// The tools as `--json` prints them.
+struct AsOffered<'t>(&'t [&'t ToolView]);
+
+impl Serialize for AsOffered<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.0.iter().map(|ToolView { full_name, description, schema, class, switch, .. }| {
+            json!({ "name": full_name, "description": description, "schema": schema, "effect": class.effect, "remark": class.remark, "switch": switch })
+        }))
+    }
 }
 
 fn offered(server: &ServerView) -> impl Iterator<Item = &ToolView> {

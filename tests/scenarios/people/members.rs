@@ -4,7 +4,7 @@ use fakes::chat::Chat;
 use fakes::model::{Hold, Step};
 
 use super::household;
-use crate::world::{Channel, Post, World, agent, on_channels};
+use crate::world::{Channel, Page, Post, World, agent, on_channels};
 
 on_channels!([Telegram, Discord]:
     an_owner_invites_a_member_who_cannot_invite,
@@ -83,4 +83,41 @@ async fn one_person_is_the_same_on_telegram_discord_and_the_dashboard() {
     dm.sees("Notes of bob").await;
     member.logs_in().await.asks("find my trip notes", "Notes of bob").await;
     assert!(discord.violations().is_empty());
+}
+
+#[tokio::test]
+async fn many_people_and_tokens_come_in_pages_and_none_is_out_of_reach() {
+    let world = World::on(Channel::Dashboard).start().await;
+    let browser = world.owner().await.browser;
+    world.cli(["token", "create", "--label", "Oldest"]).await.ok();
+    for n in 1..=60_i64 {
+        let (id, never) = (i64::MAX - 100 + n, i64::MAX);
+        world
+            .execute(&format!("INSERT INTO people VALUES ({id}, 'Guest {n}%', 'member', '[]')"))
+            .await;
+        world
+            .execute(&format!(
+                "INSERT INTO tokens VALUES ({id}, '{n}', {id}, 'session', 0, {never})"
+            ))
+            .await;
+    }
+    let follow = async |page: &Page, label: &str| {
+        let link = page.elements("a").into_iter().find(|link| link.text() == label).unwrap();
+        browser.open(&link.attribute("href").unwrap()).await
+    };
+    let guests = |page: &Page| page.text().matches("Guest ").count();
+
+    let first = browser.open("/settings/people").await;
+    let second = follow(&first, "More people").await;
+    assert_eq!((guests(&first), guests(&second)), (49, 11));
+    assert_eq!(second.text().matches("Change or remove").count(), 11);
+    assert_eq!(guests(&browser.open("/settings/people?q=gUEST+6").await), 2);
+    assert_eq!(guests(&browser.open("/settings/people?q=6_").await), 0);
+
+    let first = browser.open("/settings/tokens").await;
+    let second = follow(&first, "Older").await;
+    assert_eq!((guests(&first), guests(second.shows("Oldest"))), (50, 10));
+    let listed = world.cli(["token", "list", "--json"]).await.json();
+    world.cli(["token", "revoke", listed[0]["id"].as_str().unwrap()]).await.ok();
+    assert!(!follow(&first, "Older").await.text().contains("Oldest"));
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::mcp::handler::result as mcp_result;
 pub use asks::{Asking, Step};
+pub(crate) use request::audit_lines;
 pub use request::{
     AuditLine, ClientToken, Entered, Invitation, Login, NewToken, Request, claude_command,
 };

@@ -142,7 +142,7 @@ pub struct ClientToken {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AuditLine {
-    /// `None` for the gateway itself, and for someone who has been removed.
+    /// `None` for the gateway itself.
     pub who: Option<String>,
     #[serde(flatten)]
     pub row: audit::Row,
@@ -231,29 +231,37 @@ fn answer(data: &impl Serialize) -> Response {
     Json(data).into_response()
 }
 
-async fn audit_lines(
+pub(crate) async fn audit_lines(
     gateway: &Gateway,
     actor: &Actor,
     filter: audit::Filter,
 ) -> Result<Vec<AuditLine>> {
-    let people = gateway.people(actor).await?;
-    let names: BTreeMap<_, _> =
-        people.into_iter().map(|view| (view.person.id, view.person.name)).collect();
-    let line =
-        |row: audit::Row| AuditLine { who: row.person.and_then(|id| names.get(&id).cloned()), row };
-    Ok(gateway.audit(actor, filter).await?.into_iter().map(line).collect())
+    let mut lines = Vec::new();
+    for row in gateway.audit(actor, filter).await? {
+        let who = match row.person {
+            Some(person) => Some(gateway.name_of(person).await?),
+            None => None,
+        };
+        lines.push(AuditLine { who, row });
+    }
+    Ok(lines)
 }
 
 async fn client_tokens(gateway: &Gateway, actor: &Actor) -> Result<Vec<ClientToken>> {
-    let tokens = gateway.tokens(actor).await?.into_iter().filter_map(|token| {
-        let Purpose::Client { label, agent, access } = token.purpose else { return None };
-        Some(ClientToken {
-            id: token.id.to_string(),
-            label,
-            agent,
-            access,
-            created_at: token.created_at,
-        })
-    });
-    Ok(tokens.collect())
+    let (mut clients, mut before) = (Vec::new(), None);
+    loop {
+        let page = gateway.tokens(actor, before).await?;
+        let Some(last) = page.last() else { return Ok(clients) };
+        before = Some(last.id);
+        clients.extend(page.into_iter().filter_map(|token| {
+            let Purpose::Client { label, agent, access } = token.purpose else { return None };
+            Some(ClientToken {
+                id: token.id.to_string(),
+                label,
+                agent,
+                access,
+                created_at: token.created_at,
+            })
+        }));
+    }
 }

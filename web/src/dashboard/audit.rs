@@ -1,13 +1,16 @@
 //! The audit log, with filters.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use axum_extra::extract::Form;
 use gateway::audit::{Action, Filter, Outcome, Row};
-use gateway::operations::PersonView;
+use gateway::people::PersonId;
 use gateway::prose::words;
 use serde::Serialize;
 
 use super::Frame;
+use crate::api::{AuditLine, audit_lines};
 use crate::reply::{Reply, page};
 use crate::visit::Visit;
 
@@ -34,30 +37,28 @@ const ACTIONS: [Action; 12] = [
 struct Audit {
     frame: Frame,
     filter: Filter,
-    rows: Vec<Row>,
-    people: Vec<PersonView>,
+    lines: Vec<AuditLine>,
+    /// To filter by: the first page of people, and whoever is on this page or filtered by.
+    people: BTreeMap<PersonId, String>,
 }
 
 pub async fn show(visit: Visit, Form(filter): Form<Filter>) -> Reply {
     let Visit { gateway, actor, .. } = &visit;
-    page(&Audit {
-        rows: gateway.audit(actor, Filter { limit: Some(ROWS), ..filter.clone() }).await?,
-        people: gateway.people(actor).await?,
-        frame: Frame::at("/settings/audit", &visit).await?,
-        filter,
-    })
+    let lines = audit_lines(gateway, actor, Filter { limit: Some(ROWS), ..filter.clone() }).await?;
+    let first =
+        gateway.people(actor, "", None).await?.into_iter().map(|it| (it.person.id, it.person.name));
+    let shown = lines.iter().filter_map(|line| line.row.person.zip(line.who.clone()));
+    let mut people: BTreeMap<_, _> = first.chain(shown).collect();
+    if let Some(chosen) = filter.person.filter(|_| actor.person.is_owner()) {
+        people.insert(chosen, gateway.name_of(chosen).await?);
+    }
+    page(&Audit { frame: Frame::at("/settings/audit", &visit).await?, filter, lines, people })
 }
 
 impl Audit {
-    fn who(&self, row: &Row) -> &str {
-        let Some(id) = row.person else { return "Switchboard" };
-        let found = self.people.iter().find(|view| view.person.id == id);
-        found.map_or("Someone who left", |view| &view.person.name)
-    }
-
     /// The last row, if more may follow it.
     fn cursor(&self) -> Option<&Row> {
-        self.rows.get(ROWS as usize - 1)
+        self.lines.get(ROWS as usize - 1).map(|line| &line.row)
     }
 }
 

@@ -7,7 +7,7 @@ use axum::routing::{get, post};
 use axum_extra::extract::Form;
 use gateway::Gateway;
 use gateway::operations::PersonView;
-use gateway::people::{AgentName, Granted, PersonId, Role};
+use gateway::people::{AgentName, Granted, PAGE, PersonId, Role};
 use serde::Deserialize;
 
 use crate::dashboard::Frame;
@@ -21,7 +21,28 @@ const HERE: &str = "/settings/people";
 #[template(path = "settings/people.html")]
 struct People {
     frame: Frame,
-    people: Vec<PersonView>,
+    search: Search,
+    found: Vec<PersonView>,
+    /// The first owner, who cannot be changed or removed.
+    founder: PersonId,
+}
+
+#[derive(Deserialize)]
+struct Search {
+    #[serde(default)]
+    q: String,
+    after: Option<PersonId>,
+}
+
+impl People {
+    /// The last person, if more may follow.
+    fn cursor(&self) -> Option<PersonId> {
+        self.found.get(PAGE as usize - 1).map(|view| view.person.id)
+    }
+
+    fn needs_search(&self) -> bool {
+        self.cursor().is_some() || self.search.after.is_some() || !self.search.q.is_empty()
+    }
 }
 
 #[derive(Deserialize)]
@@ -38,9 +59,14 @@ pub fn routes() -> Router<Gateway> {
         .route("/settings/people/{id}/remove", post(remove))
 }
 
-async fn show(visit: Visit) -> Reply {
-    let people = visit.gateway.people(&visit.actor).await?;
-    page(&People { frame: Frame::at(HERE, &visit).await?, people })
+async fn show(visit: Visit, Form(search): Form<Search>) -> Reply {
+    let Visit { gateway, actor, .. } = &visit;
+    page(&People {
+        frame: Frame::at(HERE, &visit).await?,
+        found: gateway.people(actor, &search.q, search.after).await?,
+        founder: gateway.operator().await?.person.id,
+        search,
+    })
 }
 
 async fn invite(visit: Visit, Form(rights): Form<Rights>) -> Reply {

@@ -5,8 +5,7 @@ use axum::extract::Path;
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use gateway::Gateway;
-use gateway::operations::PersonView;
-use gateway::people::{Access, AgentName, Purpose, Token, TokenId};
+use gateway::people::{Access, AgentName, PAGE, Purpose, Token, TokenId};
 use serde::Deserialize;
 
 use crate::dashboard::Frame;
@@ -20,8 +19,13 @@ const HERE: &str = "/settings/tokens";
 #[template(path = "settings/tokens.html")]
 struct Tab {
     frame: Frame,
-    tokens: Vec<Token>,
-    people: Vec<PersonView>,
+    /// Each with its person's name.
+    tokens: Vec<(Token, String)>,
+}
+
+#[derive(Deserialize)]
+struct Paging {
+    before: Option<TokenId>,
 }
 
 #[derive(Deserialize)]
@@ -37,10 +41,14 @@ pub fn routes() -> Router<Gateway> {
         .route("/settings/tokens/{id}/revoke", post(revoke))
 }
 
-async fn show(visit: Visit) -> Reply {
+async fn show(visit: Visit, Form(paging): Form<Paging>) -> Reply {
     let Visit { gateway, actor, .. } = &visit;
-    let (tokens, people) = (gateway.tokens(actor).await?, gateway.people(actor).await?);
-    page(&Tab { frame: Frame::at(HERE, &visit).await?, tokens, people })
+    let mut tokens = Vec::new();
+    for token in gateway.tokens(actor, paging.before).await? {
+        let name = gateway.name_of(token.person).await?;
+        tokens.push((token, name));
+    }
+    page(&Tab { frame: Frame::at(HERE, &visit).await?, tokens })
 }
 
 async fn create(Visit { gateway, actor, .. }: Visit, Form(wanted): Form<Wanted>) -> Reply {
