@@ -173,12 +173,12 @@ macro_rules! newest {
 /// Newest first.
 pub(crate) async fn search(db: &mut Db, filter: &Filter) -> Result<Vec<Row>> {
     let text = match filter {
-        Filter { action: Some(action), .. } if *action != Action::Called => {
-            newest!("action = $5 AND action <> 'called'")
-        }
+        Filter { action: Some(action), .. } if *action != Action::Called => newest!("action = $5"),
         Filter { person: Some(_), .. } => newest!("person = $2"),
         Filter { server: Some(_), .. } => newest!("server = $4"),
         Filter { agent: Some(_), .. } => newest!("agent = $3"),
+        // Last, because in most logs nearly every row is a call.
+        Filter { action: Some(_), .. } => newest!("action = $5"),
         _ => newest!("TRUE"),
     };
     let select = sql!(

@@ -1,9 +1,9 @@
--- Each of the audit log's filters finds its rows without reading the rest, nearly all of which are calls.
+-- Each of the audit log's filters finds its rows without reading the rest.
 DROP INDEX audit_filters;
 CREATE INDEX audit_by_agent ON audit (agent, id);
 CREATE INDEX audit_by_person ON audit (person, id);
 CREATE INDEX audit_by_server ON audit (server, id);
-CREATE INDEX audit_by_action ON audit (action, id) WHERE action <> 'called';
+CREATE INDEX audit_by_action ON audit (action, id);
 
 -- Each health check asks whether anyone finds the server unreachable.
 CREATE INDEX connections_by_state ON connections (server, state, holder);
