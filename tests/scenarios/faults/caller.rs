@@ -1,5 +1,6 @@
 //! A person in the fault run, who waits for each answer and remembers what they were told.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fakes::chat::Seen;
@@ -45,7 +46,7 @@ pub struct Caller<'s> {
     /// The N of the newest sign-in that they were told had worked.
     pub acknowledged: usize,
     /// The titles of the notes that they allowed.
-    pub allowed: Vec<String>,
+    pub allowed: BTreeSet<String>,
 }
 
 impl Caller<'_> {
@@ -101,7 +102,6 @@ impl Caller<'_> {
         if !card.shows(ALLOW) {
             return;
         }
-        self.allowed.push(title(number));
         count(&self.storm.tally.approvals);
         // They allow every card that they get for it, so a second ask would mean a second note.
         // A card whose sending was repeated leaves copies that keep their buttons.
@@ -112,6 +112,9 @@ impl Caller<'_> {
             let answered = later.iter().any(|it| is_answer(it, number));
             later.retain(|it| it.shows(ALLOW) && !(answered && tapped.contains(&it.id)));
             let Some(open) = later.last() else { return answered.then_some(()) };
+            // It may be an earlier request's, whose answer they mistook for another's.
+            let shown = open.text.split('"').find(|part| part.starts_with("note-"));
+            self.allowed.insert(shown.expect("the card shows the title").to_owned());
             if tokio::time::timeout(TAP_AGAIN, user.taps(open, ALLOW)).await.is_ok() {
                 tapped.push(open.id.clone());
             }

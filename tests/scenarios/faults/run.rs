@@ -4,6 +4,7 @@
 //! run is not seeded, so a failure may need a few tries to come back.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use fakes::Watched;
 use fakes::chat::Chat;
@@ -57,7 +58,7 @@ async fn weather(dice: &mut StdRng, tally: &Tally, kills: usize) {
             name: name.into(),
             dice: StdRng::from_rng(dice),
             acknowledged: 0,
-            allowed: Vec::new(),
+            allowed: BTreeSet::new(),
         };
         caller.connect().await;
         callers.push(caller);
